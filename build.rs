@@ -1,0 +1,2 @@
+//! Generates the client.
+fn main() {}

@@ -1,0 +1,1 @@
+//! A client for the Bona Fide e-signature API.
