@@ -1,0 +1,48 @@
+//! The fake's time: real time, plus however far a test has moved it.
+
+use std::fmt;
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+
+use jiff::Timestamp;
+
+#[derive(Debug)]
+pub(super) struct Clock {
+    started: Instant,
+    origin: Moment,
+}
+
+impl Clock {
+    pub fn start() -> Self {
+        let origin = Moment(SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default());
+        Self { started: Instant::now(), origin }
+    }
+
+    pub fn now(&self) -> Moment {
+        self.origin.plus(self.started.elapsed())
+    }
+
+    pub fn advance(&mut self, by: Duration) {
+        self.origin = self.origin.plus(by);
+    }
+}
+
+/// Time since the Unix epoch. Its arithmetic saturates, since a test may pass any duration.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Moment(Duration);
+
+impl Moment {
+    pub fn plus(self, duration: Duration) -> Self {
+        Self(self.0.saturating_add(duration))
+    }
+
+    pub fn until(self, later: Self) -> Duration {
+        later.0.saturating_sub(self.0)
+    }
+}
+
+/// RFC 3339, to the millisecond.
+impl fmt::Display for Moment {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:.3}", Timestamp::UNIX_EPOCH.checked_add(self.0).unwrap_or(Timestamp::MAX))
+    }
+}

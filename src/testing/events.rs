@@ -1,0 +1,75 @@
+//! Events, the endpoints that want them, and their deliveries.
+
+use serde_json::{Value, json};
+use url::Url;
+
+use super::answer::{Answer, Refusal};
+use super::clock::Moment;
+use super::collection::Collection;
+use super::input::Object;
+
+/// A webhook request that the server would have made. The fake opens no connection: a test
+/// [takes](super::FakeServer::take_deliveries) these and hands them to its own handler.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Delivery {
+    /// The endpoint's URL.
+    pub url: String,
+    /// The event, as JSON. That a real delivery has this body is a guess.
+    pub body: String,
+}
+
+#[derive(Debug)]
+pub(super) struct Events {
+    pub log: Collection<Value>,
+    pub endpoints: Collection<Endpoint>,
+    pub outbox: Vec<Delivery>,
+}
+
+#[derive(Debug)]
+pub(super) struct Endpoint {
+    id: String,
+    url: String,
+}
+
+impl Endpoint {
+    pub fn to_json(&self) -> Value {
+        json!({ "id": self.id, "url": self.url })
+    }
+}
+
+impl Events {
+    pub fn new() -> Self {
+        Self {
+            log: Collection::new("event", "evt"),
+            endpoints: Collection::new("webhook endpoint", "whe"),
+            outbox: Vec::new(),
+        }
+    }
+
+    pub fn add_endpoint(&mut self, body: &Object) -> Result<Answer, Refusal> {
+        let url = body.required_text("url")?;
+        if !Url::parse(&url).is_ok_and(|url| matches!(url.scheme(), "http" | "https")) {
+            return Err(Refusal::invalid("`url` must be an http or https URL"));
+        }
+        let endpoint = self.endpoints.add(|id| Endpoint { id, url });
+        let mut shown = endpoint.to_json();
+        shown["secret"] = format!("secret_of_{}", endpoint.id).into();
+        Ok(Answer::created(shown))
+    }
+
+    pub fn emit(&mut self, kind: &str, envelope: &str, now: Moment) {
+        let event =
+            |id| json!({ "id": id, "type": kind, "envelope": envelope, "createdAt": now.to_string() });
+        self.outbox.extend(deliveries(self.log.add(event), &self.endpoints));
+    }
+
+    pub fn redeliver(&mut self, id: &str) -> Result<Answer, Refusal> {
+        self.outbox.extend(deliveries(self.log.get(id)?, &self.endpoints));
+        Ok(Answer::no_content())
+    }
+}
+
+fn deliveries(event: &Value, endpoints: &Collection<Endpoint>) -> impl Iterator<Item = Delivery> {
+    endpoints.all().iter().map(|endpoint| Delivery { url: endpoint.url.clone(), body: event.to_string() })
+}

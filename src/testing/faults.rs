@@ -1,0 +1,188 @@
+//! The ways in which a test can make the fake misbehave.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use http::StatusCode;
+
+use super::answer::Refusal;
+use super::route::Route;
+
+/// Something that goes wrong with a request. Hand it to [`FakeServer::inject`](super::FakeServer::inject).
+///
+/// Unless told otherwise, a fault strikes once, at the next request, and before the work is done.
+///
+/// ```
+/// use bonafide_sdk::testing::{FakeServer, Fault, Route};
+///
+/// # #[tokio::main] async fn main() {
+/// let fake = FakeServer::start().await;
+/// fake.inject(Fault::status(503).times(2));
+/// fake.inject(Fault::status(500).after_work().on(Route::CreateEnvelope));
+/// fake.inject(Fault::lost_answer().at_rate(0.05));
+/// # }
+/// ```
+#[derive(Debug, Clone)]
+#[must_use = "a fault does nothing until it is injected"]
+pub struct Fault {
+    effect: Effect,
+    route: Option<Route>,
+    schedule: Schedule,
+}
+
+/// What a fault does to one request. The default does nothing.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Effect {
+    pub skips_work: bool,
+    pub delay: Duration,
+    pub reply: Reply,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(super) enum Reply {
+    #[default]
+    Genuine,
+    Replaced(Refusal),
+    Dropped,
+}
+
+impl Effect {
+    pub fn is_server_error(&self) -> bool {
+        matches!(&self.reply, Reply::Replaced(refusal) if refusal.is_server_error())
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+enum Schedule {
+    Times(u32),
+    Rate(f64),
+}
+
+impl Fault {
+    /// Answers with this status, and a problem named `injected-fault`.
+    ///
+    /// A number outside 200 to 599 gives 500.
+    pub fn status(status: u16) -> Self {
+        Self::problem(status, "injected-fault")
+    }
+
+    /// Answers with this status, and a problem of this name.
+    ///
+    /// A number outside 200 to 599 gives 500.
+    pub fn problem(status: u16, name: impl Into<String>) -> Self {
+        let status = StatusCode::from_u16(status).ok().filter(|_| (200..600).contains(&status));
+        let status = status.unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+        Self::instead_of_work(Reply::Replaced(Refusal::new(status, name, "the fake was told to fail")))
+    }
+
+    /// Answers 429 `rate-limited`, with this `Retry-After` rounded up to whole seconds.
+    pub fn rate_limited(retry_after: Duration) -> Self {
+        Self::instead_of_work(Reply::Replaced(Refusal::rate_limited(retry_after)))
+    }
+
+    /// Closes the connection without an answer.
+    pub fn disconnect() -> Self {
+        Self::instead_of_work(Reply::Dropped)
+    }
+
+    /// Does the work and stores the answer, then closes the connection: `disconnect().after_work()`.
+    pub fn lost_answer() -> Self {
+        Self::disconnect().after_work()
+    }
+
+    /// Stays silent for this long, then answers 504.
+    pub fn stall(duration: Duration) -> Self {
+        let mut fault = Self::status(504);
+        fault.effect.delay = duration;
+        fault
+    }
+
+    /// Does the work at once, but answers only after this long.
+    ///
+    /// Meanwhile a request with the same key gets 409 `idempotency-in-progress`. Moving the fake's clock
+    /// ends that early, though the late answer itself still takes real time.
+    pub fn delay(duration: Duration) -> Self {
+        Self::new(Effect { delay: duration, ..Effect::default() })
+    }
+
+    /// Strikes once the work is done, so that the request takes effect but its caller is not told.
+    ///
+    /// After a 5xx nothing is stored under the request's key, and a retry does the work again. After any
+    /// other fault a retry gets the true answer, as a replay.
+    pub fn after_work(mut self) -> Self {
+        self.effect.skips_work = false;
+        self
+    }
+
+    /// Strikes only requests for this operation.
+    pub fn on(self, route: Route) -> Self {
+        Self { route: Some(route), ..self }
+    }
+
+    /// Strikes this many requests in a row.
+    pub fn times(self, times: u32) -> Self {
+        Self { schedule: Schedule::Times(times), ..self }
+    }
+
+    /// Strikes each request with this chance, from 0 to 1, until the faults are
+    /// [cleared](super::FakeServer::clear_faults).
+    ///
+    /// The draws are [seeded](super::FakeServer::seed_faults), so requests that arrive in the same order
+    /// meet the same faults.
+    pub fn at_rate(self, chance: f64) -> Self {
+        Self { schedule: Schedule::Rate(chance), ..self }
+    }
+
+    fn instead_of_work(reply: Reply) -> Self {
+        Self::new(Effect { skips_work: true, delay: Duration::ZERO, reply })
+    }
+
+    fn new(effect: Effect) -> Self {
+        Self { effect, route: None, schedule: Schedule::Times(1) }
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Faults {
+    waiting: VecDeque<Fault>,
+    dice: fastrand::Rng,
+}
+
+impl Faults {
+    pub fn new() -> Self {
+        Self { waiting: VecDeque::new(), dice: fastrand::Rng::with_seed(0) }
+    }
+
+    pub fn push(&mut self, fault: Fault) {
+        if !matches!(fault.schedule, Schedule::Times(0)) {
+            self.waiting.push_back(fault);
+        }
+    }
+
+    pub fn seed(&mut self, seed: u64) {
+        self.dice.seed(seed);
+    }
+
+    pub fn clear(&mut self) {
+        self.waiting.clear();
+    }
+
+    /// The effect of the oldest fault that strikes this request.
+    pub fn draw(&mut self, route: Option<Route>) -> Option<Effect> {
+        let position = self.waiting.iter().position(|fault| {
+            (fault.route.is_none() || fault.route == route)
+                && match fault.schedule {
+                    Schedule::Times(_) => true,
+                    Schedule::Rate(chance) => self.dice.f64() < chance,
+                }
+        })?;
+        let fault = &mut self.waiting[position];
+        let effect = fault.effect.clone();
+        match &mut fault.schedule {
+            Schedule::Times(1) => drop(self.waiting.remove(position)),
+            Schedule::Times(left) => *left -= 1,
+            Schedule::Rate(_) => {}
+        }
+        Some(effect)
+    }
+}

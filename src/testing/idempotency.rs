@@ -1,0 +1,86 @@
+//! The answers stored under idempotency keys.
+
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::time::Duration;
+
+use http::{Method, StatusCode};
+use wiremock::Request;
+
+use super::answer::{Answer, Refusal};
+use super::clock::Moment;
+
+const LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// A request's idempotency key, whose it is, and what it was sent with.
+pub(super) struct Claim {
+    key: ScopedKey,
+    fingerprint: u64,
+}
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+struct ScopedKey {
+    api_key: String,
+    key: Vec<u8>,
+}
+
+impl Claim {
+    pub fn of(request: &Request, api_key: &str) -> Result<Option<Self>, Refusal> {
+        let keys: Vec<_> =
+            request.headers.get_all("idempotency-key").iter().map(|key| key.as_bytes()).collect();
+        let key = match keys[..] {
+            _ if request.method != Method::POST => return Ok(None),
+            [] => return Ok(None),
+            [key] if (1..=255).contains(&key.len()) && key.iter().all(|byte| matches!(byte, b' '..=b'~')) => {
+                key
+            }
+            _ => {
+                let detail = "send one `Idempotency-Key` of 1 to 255 printable ASCII characters";
+                return Err(Refusal::invalid(detail));
+            }
+        };
+        let mut hasher = DefaultHasher::new();
+        (&request.method, request.url.path(), request.url.query(), &request.body).hash(&mut hasher);
+        let key = ScopedKey { api_key: api_key.to_owned(), key: key.to_vec() };
+        Ok(Some(Self { key, fingerprint: hasher.finish() }))
+    }
+}
+
+#[derive(Debug)]
+struct Entry {
+    fingerprint: u64,
+    finishes: Moment,
+    answer: Option<Answer>,
+}
+
+impl Entry {
+    fn expires(&self) -> Moment {
+        if self.answer.is_some() { self.finishes.plus(LIFETIME) } else { self.finishes }
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct IdempotencyStore(HashMap<ScopedKey, Entry>);
+
+impl IdempotencyStore {
+    /// The stored answer, or `None` if the request is to run.
+    pub fn replay(&self, claim: &Claim, now: Moment) -> Result<Option<Answer>, Refusal> {
+        let Some(entry) = self.0.get(&claim.key).filter(|entry| now < entry.expires()) else {
+            return Ok(None);
+        };
+        if entry.fingerprint != claim.fingerprint {
+            let detail = "this key was used for a different request";
+            return Err(Refusal::new(StatusCode::UNPROCESSABLE_ENTITY, "idempotency-key-reused", detail));
+        }
+        if now < entry.finishes {
+            let detail = "the first request with this key is still running";
+            return Err(Refusal::new(StatusCode::CONFLICT, "idempotency-in-progress", detail));
+        }
+        Ok(entry.answer.clone().map(|answer| answer.header("idempotent-replayed", true)))
+    }
+
+    /// Holds the key until the request `finishes`, and after that only if there is an answer to replay.
+    pub fn record(&mut self, claim: Claim, finishes: Moment, answer: Option<Answer>) {
+        self.0.insert(claim.key, Entry { fingerprint: claim.fingerprint, finishes, answer });
+    }
+}

@@ -1,0 +1,92 @@
+//! Rate limits, as fixed windows that open with their first request.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use super::answer::{Answer, Refusal, whole_seconds};
+use super::clock::Moment;
+
+/// One of the vendor's documented rate limits, which
+/// [`FakeServer::set_rate_limit`](super::FakeServer::set_rate_limit) can change.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Limit {
+    /// `POST /v1/public/verify`: 60 a minute.
+    Verify,
+    /// `GET /v1/public/anchors` and `/.well-known/bona-fide/*` together: 240 a minute.
+    Anchors,
+    /// `GET /v1/sso/discover`: 30 a minute.
+    DiscoverSso,
+    /// Resending: once a minute for each recipient.
+    Resend,
+}
+
+impl Limit {
+    fn documented(self) -> Quota {
+        let requests = match self {
+            Self::Verify => 60,
+            Self::Anchors => 240,
+            Self::DiscoverSso => 30,
+            Self::Resend => 1,
+        };
+        Quota { requests, per: Duration::from_secs(60) }
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Quota {
+    pub requests: u32,
+    pub per: Duration,
+}
+
+#[derive(Debug, Default)]
+struct Window {
+    closes: Moment,
+    remaining: u32,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Limits {
+    changed: HashMap<Limit, Quota>,
+    windows: HashMap<(Limit, String), Window>,
+}
+
+impl Limits {
+    pub fn set(&mut self, limit: Limit, quota: Quota) {
+        self.changed.insert(limit, quota);
+        self.windows.retain(|(counted, _), _| *counted != limit);
+    }
+
+    /// Counts one request against the window that `subject`, an IP or a recipient, has under this limit.
+    pub fn count(&mut self, limit: Limit, subject: &str, now: Moment) -> Usage {
+        let quota = self.changed.get(&limit).copied().unwrap_or(limit.documented());
+        let window = self.windows.entry((limit, subject.to_owned())).or_default();
+        if now >= window.closes {
+            *window = Window { closes: now.plus(quota.per), remaining: quota.requests };
+        }
+        let allowed = window.remaining > 0;
+        window.remaining = window.remaining.saturating_sub(1);
+        Usage { allowed, limit: quota.requests, remaining: window.remaining, reset: now.until(window.closes) }
+    }
+}
+
+/// A window, just after a request was counted.
+pub(super) struct Usage {
+    allowed: bool,
+    limit: u32,
+    remaining: u32,
+    reset: Duration,
+}
+
+impl Usage {
+    pub fn check(&self) -> Result<(), Refusal> {
+        if self.allowed { Ok(()) } else { Err(Refusal::rate_limited(self.reset)) }
+    }
+
+    pub fn report_on(&self, answer: Answer) -> Answer {
+        answer
+            .header("ratelimit-limit", self.limit)
+            .header("ratelimit-remaining", self.remaining)
+            .header("ratelimit-reset", whole_seconds(self.reset))
+    }
+}

@@ -1,0 +1,32 @@
+//! A fake Bona Fide server, to test your own code offline.
+//!
+//! Start with [`FakeServer`], whose page says which of its behaviour the vendor documents and which is
+//! guessed. [`Fault`] makes it misbehave.
+
+// The fake sees only HTTP. It shares no logic with the client, or agreement between them would prove nothing.
+
+mod answer;
+mod clock;
+mod collection;
+mod envelopes;
+mod events;
+mod faults;
+mod idempotency;
+mod input;
+mod limits;
+mod multipart;
+mod organisation;
+mod pdf;
+mod records;
+mod route;
+mod server;
+mod service;
+mod templates;
+
+pub use answer::Refusal;
+pub use events::Delivery;
+pub use faults::Fault;
+pub use limits::Limit;
+pub use records::{EnvelopeRecord, EnvelopeState, Mail, RecipientRecord};
+pub use route::Route;
+pub use server::FakeServer;
