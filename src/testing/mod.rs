@@ -23,6 +23,7 @@ mod server;
 mod service;
 mod templates;
 
+pub use crate::stubs::{error, error_from_answer, response, response_with};
 pub use answer::Refusal;
 pub use events::Delivery;
 pub use faults::Fault;

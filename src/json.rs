@@ -1,0 +1,77 @@
+//! JSON to and from bytes: always the same bytes out, and forgiving on the way in.
+
+use std::cell::Cell;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+/// Why a successful answer could not be read. It quotes nothing of the body, which may hold secrets.
+#[derive(Debug)]
+pub(crate) struct Unreadable(pub String);
+
+/// Sorts members by name, since a `HashMap` or serde_json's `preserve_order` would otherwise give a
+/// restarted process other bytes for the same key.
+pub(crate) fn encode_sorted(value: &(impl Serialize + ?Sized)) -> serde_json::Result<Vec<u8>> {
+    let mut value = serde_json::to_value(value)?;
+    value.sort_all_objects();
+    serde_json::to_vec(&value)
+}
+
+/// Decodes strictly, and only if the shape is wrong again with [`is_lenient`] set.
+pub(crate) fn decode<T: DeserializeOwned>(body: &[u8]) -> Result<T, Unreadable> {
+    // One check of the whole body is faster than one for each string in it.
+    let text = str::from_utf8(body).map_err(|_| Unreadable("it is not UTF-8".into()))?;
+    let text = text.trim_start_matches('\u{feff}');
+    let decoded = serde_json::from_str(text).or_else(|strict| {
+        if strict.is_eof() {
+            return Err(strict);
+        }
+        let _lenient = Leniency::begin();
+        serde_json::from_str(text)
+    });
+    decoded.map_err(|error| Unreadable(without_values(&error)))
+}
+
+thread_local! {
+    // serde gives a `Deserialize` no context, and this one must reach through the user's own types.
+    static LENIENT: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Whether an optional member of an unexpected type should move to `extra`.
+pub(crate) fn is_lenient() -> bool {
+    LENIENT.get()
+}
+
+struct Leniency {
+    before: bool,
+}
+
+impl Leniency {
+    fn begin() -> Self {
+        Self { before: LENIENT.replace(true) }
+    }
+}
+
+impl Drop for Leniency {
+    fn drop(&mut self) {
+        LENIENT.set(self.before);
+    }
+}
+
+/// serde's messages quote the value that they met. This keeps the parts that come from the type.
+fn without_values(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    if !error.is_data() {
+        return format!("it is not JSON ({message})");
+    }
+    if message.starts_with("missing field") || message.starts_with("duplicate field") {
+        return message;
+    }
+    let from_serde = ["invalid type", "invalid value", "invalid length", "unknown variant", "unknown field"];
+    match message.rsplit_once(", expected ") {
+        Some((found, expected)) if from_serde.iter().any(|start| found.starts_with(start)) => {
+            format!("expected {expected}")
+        }
+        _ => format!("unexpected value at line {} column {}", error.line(), error.column()),
+    }
+}

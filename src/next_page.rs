@@ -1,0 +1,164 @@
+//! Finding the page after this one, and noticing when a list would be short or endless.
+
+use std::collections::{BTreeMap, HashSet};
+
+use http::HeaderMap;
+use http::header::LINK;
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+use xxhash_rust::xxh3::xxh3_128;
+
+use crate::json::{self, Unreadable};
+use crate::operation::{MemberPath, Next, Paging};
+use crate::parameters::{self, Pairs};
+
+const MAX_EMPTY_PAGES: u32 = 1000;
+
+/// A page with its items left out.
+pub(crate) struct Outline {
+    pub count: usize,
+    items_digest: u128,
+    members: Map<String, Value>,
+}
+
+impl Outline {
+    /// `None` if the page lacks its items.
+    pub fn of(body: &[u8], paging: &Paging) -> Result<Option<Self>, Unreadable> {
+        let mut raw: BTreeMap<String, Box<RawValue>> = json::decode(body)?;
+        let Some(items) = raw.remove(paging.items) else { return Ok(None) };
+        let Ok(counted) = serde_json::from_str::<Vec<IgnoredAny>>(items.get()) else { return Ok(None) };
+        let members = raw.into_iter().map(|(name, value)| Ok((name, json::decode(value.get().as_bytes())?)));
+        Ok(Some(Self {
+            count: counted.len(),
+            items_digest: xxh3_128(items.get().as_bytes()),
+            members: members.collect::<Result<_, _>>()?,
+        }))
+    }
+
+    fn at(&self, path: MemberPath) -> Option<&Value> {
+        let (first, rest) = path.split_first()?;
+        rest.iter().try_fold(self.members.get(*first)?, |value, name| value.get(name))
+    }
+}
+
+/// Where a list has been.
+pub(crate) struct Trail {
+    pub paging: Paging,
+    /// Digests of the cursors, or of the pages where there are none.
+    seen: HashSet<u128>,
+    empty_in_a_row: u32,
+    on_first_page: bool,
+}
+
+impl Trail {
+    pub fn new(paging: Paging, query: &Pairs) -> Self {
+        let start = match paging.next {
+            Next::Cursor { parameter, .. } => sent(query, parameter),
+            _ => None,
+        };
+        let seen = start.map(|cursor| xxh3_128(cursor.as_bytes())).into_iter().collect();
+        Self { paging, seen, empty_in_a_row: 0, on_first_page: true }
+    }
+
+    /// The parameters that ask for the next page, or `None` at the end.
+    pub fn follow(
+        &mut self,
+        page: &Outline,
+        headers: &HeaderMap,
+        query: &Pairs,
+    ) -> Result<Option<Pairs>, String> {
+        let count = page.count as u64;
+        let only = |name: &str, value: String| vec![(name.to_owned(), value)];
+        let position = |parameter| sent(query, parameter).and_then(|text| text.parse::<u64>().ok());
+        let total = |path: Option<MemberPath>| page.at(path?)?.as_u64();
+        let next = match self.paging.next {
+            Next::Cursor { parameter, at } => {
+                self.cursor(page, at, headers)?.map(|cursor| only(parameter, cursor))
+            }
+            Next::Link { at } => self.cursor(page, at, headers)?.map(|link| query_of(&link)).transpose()?,
+            Next::Offset { parameter, total_items } => {
+                self.check_new(page)?;
+                let next = position(parameter).unwrap_or(0).saturating_add(count);
+                let more = total(total_items).map_or(count > 0, |total| next < total);
+                if more && count == 0 {
+                    return Err("a page is empty, though the total says that there are more items".into());
+                }
+                more.then(|| only(parameter, next.to_string()))
+            }
+            Next::Number { parameter, first, total_pages } => {
+                self.check_new(page)?;
+                let next = position(parameter).unwrap_or(first).saturating_add(1);
+                let more = total(total_pages).map_or(count > 0, |total| next.saturating_sub(first) < total);
+                more.then(|| only(parameter, next.to_string()))
+            }
+        };
+        self.on_first_page = false;
+        self.empty_in_a_row = if count == 0 { self.empty_in_a_row + 1 } else { 0 };
+        if next.is_some() && self.empty_in_a_row >= MAX_EMPTY_PAGES {
+            return Err(format!("{MAX_EMPTY_PAGES} pages in a row were empty"));
+        }
+        Ok(next)
+    }
+
+    fn cursor(
+        &mut self,
+        page: &Outline,
+        at: MemberPath,
+        headers: &HeaderMap,
+    ) -> Result<Option<String>, String> {
+        let cursor = match page.at(at) {
+            None if self.on_first_page => return self.check_guess(page, at, headers).map(|()| None),
+            None | Some(Value::Null) => return Ok(None),
+            Some(value @ (Value::String(_) | Value::Number(_))) => parameters::text(value.clone()),
+            Some(_) => return Err(format!("a page's `{}` is not text", at.join("."))),
+        };
+        if !cursor.is_empty() && !self.seen.insert(xxh3_128(cursor.as_bytes())) {
+            return Err(
+                "the server gave a cursor that it had given before, so the list would never end".into()
+            );
+        }
+        Ok(Some(cursor).filter(|cursor| !cursor.is_empty()))
+    }
+
+    /// A first page with no cursor is the whole list, unless something suggests another way of paging.
+    fn check_guess(&self, page: &Outline, at: MemberPath, headers: &HeaderMap) -> Result<(), String> {
+        let unknown = page.members.iter().find(|(name, value)| {
+            !self.paging.members.contains(&name.as_str())
+                && !matches!(value, Value::Null | Value::Bool(false))
+        });
+        let sign = match unknown {
+            Some((name, _)) => format!("an unknown member {:?}", name.chars().take(40).collect::<String>()),
+            None if links_to_next(headers) => "a Link header to a next page".into(),
+            None => return Ok(()),
+        };
+        let cursor = at.join(".");
+        Err(format!("the first page has no `{cursor}` but has {sign}, so the server may page in another way"))
+    }
+
+    fn check_new(&mut self, page: &Outline) -> Result<(), String> {
+        if page.count > 0 && !self.seen.insert(page.items_digest) {
+            return Err("the server sent the same page twice, so the list would never end".into());
+        }
+        Ok(())
+    }
+}
+
+fn sent<'a>(query: &'a Pairs, parameter: &str) -> Option<&'a str> {
+    query.iter().rfind(|(name, _)| name == parameter).map(|(_, value)| value.as_str())
+}
+
+/// Only the query is taken, so that a link cannot lead the API key to another host.
+fn query_of(link: &str) -> Result<Pairs, String> {
+    let link = link.split_once('#').map_or(link, |(link, _fragment)| link);
+    let (_, query) = link.split_once('?').ok_or("the link to the next page has no query")?;
+    Ok(url::form_urlencoded::parse(query.as_bytes()).into_owned().collect())
+}
+
+fn links_to_next(headers: &HeaderMap) -> bool {
+    let links = headers.get_all(LINK).iter().filter_map(|links| links.to_str().ok());
+    let parameters = links.flat_map(|links| links.split([';', ','])).filter_map(|part| part.split_once('='));
+    parameters.filter(|(name, _)| name.trim().eq_ignore_ascii_case("rel")).any(|(_, relations)| {
+        relations.split([' ', '"']).any(|relation| relation.eq_ignore_ascii_case("next"))
+    })
+}

@@ -1,0 +1,104 @@
+//! Whether a call took effect, judged over all its attempts.
+
+use crate::idempotency::IdempotencyKey;
+use crate::problem::ProblemKind::{IdempotencyInProgress, IdempotencyKeyReused};
+use crate::retry::Event;
+
+/// Whether a failed call took effect on the server.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Outcome {
+    /// It did not: the input was bad, or every attempt stayed unsent or was refused.
+    NotApplied,
+    /// It did: the server answered 2xx, and something failed after that. Do not send it anew.
+    Applied,
+    /// It may have. An answer was lost or was a 5xx, a 408 or a 303; or the request is still running; or
+    /// the key is yours, so an earlier call may have used it, and this call got no verdict on it.
+    ///
+    /// Resume with [`Error::idempotency_key`](crate::Error::idempotency_key), or run `create_once` again.
+    Unknown,
+}
+
+/// What the attempts so far prove.
+#[derive(Debug)]
+pub(crate) struct Ledger {
+    /// Attempts that may have done the work.
+    doubtful: u32,
+    applied: bool,
+    /// The key is the caller's, and the server has not said what became of it.
+    key_in_doubt: bool,
+}
+
+impl Ledger {
+    pub fn new(callers_key: bool) -> Self {
+        Self { doubtful: 0, applied: false, key_in_doubt: callers_key }
+    }
+
+    pub fn record(&mut self, event: &Event) {
+        use Event::{CertificateRefused, Cut, Lost, NeverLeft, Refused, Unusable, Withheld};
+
+        self.applied |= matches!(event, Unusable | Cut { status: 200..=299 });
+        match event {
+            NeverLeft | CertificateRefused | Withheld | Unusable => {}
+            // A 409 without its body may be the one that means "still running".
+            Lost | Cut { status: 200..=299 | 303 | 408 | 409 | 500.. } => self.doubtful += 1,
+            Refused { status: 303 | 408 | 500.., .. } => self.doubtful += 1,
+            // What is running is a doubtful attempt already counted, or else an earlier call's.
+            Refused { problem: Some(IdempotencyInProgress), .. } => self.doubtful = self.doubtful.max(1),
+            Refused { replayed: true, .. } => self.key_in_doubt = false,
+            // These are given before the key's stored answer is looked at.
+            Refused { status: 300..=399 | 401 | 403 | 407 | 429, .. } | Cut { .. } => {}
+            Refused { problem: Some(IdempotencyKeyReused), .. } => {}
+            Refused { .. } => self.key_in_doubt = false,
+        }
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        if self.applied {
+            Outcome::Applied
+        } else if self.doubtful > 0 || self.key_in_doubt {
+            Outcome::Unknown
+        } else {
+            Outcome::NotApplied
+        }
+    }
+
+    /// Whether a success that comes now may be the second run of the work.
+    pub fn may_have_repeated(&self, replayed: bool) -> bool {
+        // A replay accounts for one doubtful attempt, and no more.
+        self.doubtful > u32::from(replayed)
+    }
+}
+
+/// What the caller of a failed write should do next.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Advice {
+    DoNotRepeat,
+    RunOnceAgain,
+    ResumeWithKey,
+    KeyWasReused,
+    CheckFirst,
+    UseNewKey,
+}
+
+impl Advice {
+    pub fn words(self, key: Option<&IdempotencyKey>) -> String {
+        let key = key.map_or("", IdempotencyKey::as_str);
+        match self {
+            Self::DoNotRepeat => "The call took effect, so do not send it anew".into(),
+            Self::RunOnceAgain => {
+                "It may have taken effect; running create_once again with the same id is safe".into()
+            }
+            Self::ResumeWithKey => format!(
+                "It may have taken effect; to resume it, repeat the call with the idempotency key \"{key}\", \
+                 which holds for 24 hours and for the same API key"
+            ),
+            Self::KeyWasReused => {
+                format!("The key \"{key}\" belongs to an earlier request, which may have taken effect")
+            }
+            Self::CheckFirst => "It may have taken effect, so check before you repeat it".into(),
+            Self::UseNewKey => {
+                format!("This refusal is a stored replay for the key \"{key}\"; to try again, use a new key")
+            }
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! Lists as streams that fetch one page ahead of their reader.
+
+use std::panic::resume_unwind;
+
+use bytes::Bytes;
+use futures_util::{Stream, StreamExt, future::Either, stream};
+use tokio::task::JoinSet;
+use tracing::Instrument;
+use tracing::instrument::WithSubscriber;
+
+use crate::call::{Call, perform};
+use crate::client::Client;
+use crate::draft::Draft;
+use crate::error::{Error, ErrorKind};
+use crate::json::Unreadable;
+use crate::next_page::{Outline, Trail};
+use crate::operation::{List, Paging};
+use crate::read::Reader;
+use crate::response::Response;
+use crate::streaming::Streaming;
+
+/// Lists. Awaiting one gives a single page.
+impl<T: Send + 'static, P: 'static> Call<T, P> {
+    /// Every item of the list, in order. The next page is fetched while you work through this one.
+    ///
+    /// The list is never silently short or endless. If it cannot be followed, the items in hand come
+    /// first, and then an error of kind [`Paging`](ErrorKind::Paging). The deadline is per page.
+    pub fn items(self) -> Streaming<P::Item>
+    where
+        P: List<Page = T>,
+    {
+        Streaming::new(self.walk(P::PAGING).flat_map(|page| {
+            let items = page.and_then(|Page { response: Response { body, meta }, count }| {
+                // Lenient decoding sets aside an optional array with an unreadable item in it.
+                Some(P::into_items(body)).filter(|items| items.len() == count).ok_or_else(|| {
+                    let error = Error::new(ErrorKind::Decode, "a page has an item that is unreadable");
+                    meta.into_error(error, Bytes::new())
+                })
+            });
+            match items {
+                Ok(items) => Either::Left(stream::iter(items).map(Ok)),
+                Err(error) => Either::Right(stream::iter([Err(error)])),
+            }
+        }))
+    }
+
+    /// Every page of the list, fetched as for [`items`](Self::items). Keep a page's cursor to resume there.
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> Result<(), bonafide_sdk::Error> {
+    /// # let fake = bonafide_sdk::testing::FakeServer::start().await;
+    /// # let client = fake.client();
+    /// let mut pages = client.envelopes().list().limit(100).pages();
+    /// while let Some(page) = pages.next().await {
+    ///     let page = page?;
+    ///     println!("{} envelopes; resume at {:?}", page.data.len(), page.next_cursor);
+    /// }
+    /// # Ok(()) }
+    /// ```
+    pub fn pages(self) -> Streaming<Response<T>>
+    where
+        P: List<Page = T>,
+    {
+        Streaming::new(self.walk(P::PAGING).map(|page| Ok(page?.response)))
+    }
+
+    fn walk(self, paging: Paging) -> impl Stream<Item = Result<Page<T>, Error>> + Send + use<T, P> {
+        let trail = Trail::new(paging, &self.draft.query);
+        let walker = Box::new(Walker { client: self.client, draft: self.draft, read: self.read, trail });
+        stream::unfold(Step::First(walker), |step| async move {
+            let fetched = match step {
+                Step::First(walker) => walker.fetch().await,
+                Step::Ahead(mut task) => match task.join_next().await? {
+                    Ok(fetched) => fetched,
+                    Err(stopped) if stopped.is_panic() => resume_unwind(stopped.into_panic()),
+                    Err(_) => {
+                        Err(Error::new(ErrorKind::Paging, "the runtime shut down in the middle of a list"))
+                    }
+                },
+                Step::Broken(error) => Err(error),
+                Step::End => return None,
+            };
+            Some(match fetched {
+                Ok((page, Ok(Some(walker)))) => (Ok(page), Step::Ahead(walker.fetch_ahead())),
+                Ok((page, Ok(None))) => (Ok(page), Step::End),
+                Ok((page, Err(error))) => (Ok(page), Step::Broken(error)),
+                Err(error) => (Err(error), Step::End),
+            })
+        })
+    }
+}
+
+struct Page<T> {
+    response: Response<T>,
+    /// The items that the server sent.
+    count: usize,
+}
+
+enum Step<T> {
+    First(Box<Walker<T>>),
+    /// A set of one, since a set aborts its tasks when it is dropped.
+    Ahead(JoinSet<Fetched<T>>),
+    Broken(Error),
+    End,
+}
+
+/// A page, and the way on from it.
+type Fetched<T> = Result<(Page<T>, Result<Option<Box<Walker<T>>>, Error>), Error>;
+
+struct Walker<T> {
+    client: Client,
+    draft: Draft,
+    read: Reader<T>,
+    trail: Trail,
+}
+
+impl<T: Send + 'static> Walker<T> {
+    async fn fetch(mut self: Box<Self>) -> Fetched<T> {
+        let (read, paging) = (self.read, self.trail.paging);
+        let answer = perform(self.client.clone(), self.draft.clone(), move |status, bytes| {
+            // The outline goes first, so that a page without its items is a fault of paging, not of decoding.
+            let page = match Outline::of(bytes, &paging)? {
+                Some(outline) => Some((read(status, bytes)?, outline)),
+                None => None,
+            };
+            Ok::<_, Unreadable>((page, bytes.clone()))
+        });
+        let ((page, bytes), meta) = answer.await?.into_parts();
+        let broken = |why: String| meta.clone().into_error(Error::new(ErrorKind::Paging, why), bytes.clone());
+
+        let (body, outline) =
+            page.ok_or_else(|| broken(format!("a page has no `{}` array", paging.items)))?;
+        let onward = self.trail.follow(&outline, meta.headers(), &self.draft.query).map_err(broken);
+        let onward = onward.map(|parameters| {
+            self.draft.overlay_query(parameters?);
+            Some(self)
+        });
+        Ok((Page { response: Response { body, meta }, count: outline.count }, onward))
+    }
+
+    /// A task of its own makes progress while the reader is busy, and not only while it waits.
+    fn fetch_ahead(self: Box<Self>) -> JoinSet<Fetched<T>> {
+        let mut task = JoinSet::new();
+        task.spawn(self.fetch().in_current_span().with_current_subscriber());
+        task
+    }
+}

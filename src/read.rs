@@ -1,0 +1,32 @@
+//! The ways from a successful answer's bytes to a call's result.
+
+// Which of these a build uses depends on its document.
+#![allow(dead_code)]
+
+use bytes::Bytes;
+use http::StatusCode;
+use serde::de::DeserializeOwned;
+
+use crate::json::{self, Unreadable};
+
+pub(crate) type Reader<T> = fn(StatusCode, &Bytes) -> Result<T, Unreadable>;
+
+/// An empty body reads as `null`.
+pub(crate) fn json<T: DeserializeOwned>(_: StatusCode, body: &Bytes) -> Result<T, Unreadable> {
+    if body.trim_ascii().is_empty() {
+        return json::decode(b"null").map_err(|_| Unreadable("it is empty".into()));
+    }
+    json::decode(body)
+}
+
+pub(crate) fn text(_: StatusCode, body: &Bytes) -> Result<String, Unreadable> {
+    String::from_utf8(body.to_vec()).map_err(|_| Unreadable("it is not UTF-8".into()))
+}
+
+pub(crate) fn bytes(_: StatusCode, body: &Bytes) -> Result<Bytes, Unreadable> {
+    Ok(body.clone())
+}
+
+pub(crate) fn nothing(_: StatusCode, _: &Bytes) -> Result<(), Unreadable> {
+    Ok(())
+}
