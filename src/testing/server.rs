@@ -10,6 +10,7 @@ use wiremock::{Mock, MockServer, Request, ResponseTemplate};
 use super::limits::Quota;
 use super::service::Service;
 use super::{Delivery, EnvelopeRecord, Fault, Limit, Mail, Refusal};
+use crate::Client;
 
 /// A Bona Fide server on loopback, with state. It serves every operation, and stops when dropped.
 ///
@@ -49,8 +50,13 @@ use super::{Delivery, EnvelopeRecord, Fault, Limit, Mail, Refusal};
 /// - Only addresses at `sso.example` have SSO. The anchors and well-known documents are placeholders.
 ///
 /// The fake sends no mail and calls no webhook: see [`mails`](Self::mails) and
-/// [`take_deliveries`](Self::take_deliveries). wiremock keeps every request in memory until the server is
-/// dropped, so the fake does not suit very large uploads.
+/// [`take_deliveries`](Self::take_deliveries).
+///
+/// # What wiremock imposes
+///
+/// Every request stays in memory until the server is dropped, so the fake suits neither very large uploads
+/// nor millions of calls. A client that hangs up within a request's body makes wiremock print a panic of that
+/// connection's task; the server carries on.
 pub struct FakeServer {
     server: MockServer,
     service: Arc<Mutex<Service>>,
@@ -72,6 +78,16 @@ impl FakeServer {
     /// The base URL, such as `http://127.0.0.1:49152`.
     pub fn uri(&self) -> String {
         self.server.uri()
+    }
+
+    /// A new client for this server, with the default settings and a made-up API key.
+    ///
+    /// # Panics
+    ///
+    /// If the TLS backend cannot start.
+    pub fn client(&self) -> Client {
+        let client = Client::builder().api_key("fake_api_key").base_url(self.uri()).build();
+        client.expect("a client for a loopback URL can be built")
     }
 
     /// Queues a fault. A request meets at most one: the oldest that strikes it.
