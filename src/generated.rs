@@ -1,10 +1,15 @@
 //! What `build.rs` makes of the OpenAPI document.
 
-use crate::operation::Operation;
+// A document's names, prose and numbers of parameters are not ours to choose.
+#![allow(clippy::all)]
 
-/// The types of requests and answers.
-pub mod types {}
-/// The operations, by resource.
-pub mod resources {}
-pub(crate) const DEFAULT_BASE_URL: Option<&str> = None;
-pub(crate) static OPERATIONS: &[&Operation] = &[];
+#[allow(unused_imports)] // Which of these a build uses depends on its document.
+use crate::{
+    Call, Client, Upload,
+    draft::Draft,
+    model,
+    operation::{List, Next, Operation, Paging, Style},
+    read,
+};
+
+include!(concat!(env!("OUT_DIR"), "/generated.rs"));

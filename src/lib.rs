@@ -50,7 +50,9 @@ mod rate_limit;
 mod read;
 mod sink;
 
+// The types and resources of the OpenAPI document.
 mod generated;
+mod model;
 
 #[cfg(test)]
 mod simulation;
@@ -68,6 +70,7 @@ pub use client_builder::ClientBuilder;
 pub use error::{Error, ErrorKind};
 pub use generated::{resources, types};
 pub use idempotency::IdempotencyKey;
+pub use model::{InvalidTimestamp, Pair, Timestamp};
 pub use operation::List;
 pub use outcome::Outcome;
 pub use problem::{Problem, ProblemKind};

@@ -1,0 +1,121 @@
+//! What a successful call returns.
+
+use indexmap::IndexSet;
+
+use super::super::Result;
+use super::super::document::Document;
+use super::super::json::Json;
+use super::super::schema::{About, Name, Normaliser, Shape, Ty, Union, Variant};
+use super::media::{self, Kind};
+
+#[derive(Debug)]
+pub struct Answer {
+    pub payload: Payload,
+    /// The media types to ask for.
+    pub accept: Vec<String>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Payload {
+    Nothing,
+    Text,
+    Download,
+    Json(Ty),
+    /// A union whose variants are tagged with statuses, and whether some status has no body.
+    ByStatus {
+        union: Ty,
+        optional: bool,
+    },
+}
+
+impl Payload {
+    pub fn ty(&self) -> Option<&Ty> {
+        if let Self::Json(ty) | Self::ByStatus { union: ty, .. } = self { Some(ty) } else { None }
+    }
+}
+
+impl Answer {
+    pub fn read<'a>(
+        document: &'a Document,
+        schemas: &mut Normaliser<'a>,
+        operation: &'a Json,
+        stem: &str,
+    ) -> Result<Self> {
+        let responses = &operation["responses"];
+        // Beside any other response, `default` describes errors.
+        let is_alone = responses.members().count() == 1;
+        let successes = responses
+            .members()
+            .filter(|(status, _)| status.starts_with('2') || is_alone && *status == "default");
+
+        let (mut bodies, mut accept, mut optional) = (Vec::new(), IndexSet::new(), false);
+        for (status, response) in successes {
+            let offered = media::offered(schemas, document.resolve(response)?)?;
+            let Some(best) = offered.first().filter(|_| status != "204") else {
+                optional = true;
+                continue;
+            };
+            let is_wanted = |media: &&media::Media| best.kind == Kind::Binary || media.name == best.name;
+            accept.extend(offered.iter().filter(is_wanted).map(|media| media.name.to_owned()));
+            bodies.push((status, best.kind, best.schema));
+        }
+
+        let all_are = |wanted| bodies.iter().all(|(_, kind, _)| *kind == wanted);
+        let payload = if bodies.is_empty() {
+            Payload::Nothing
+        } else if all_are(Kind::Text) {
+            Payload::Text
+        } else if all_are(Kind::Json) {
+            json_payload(schemas, &bodies, optional, &format!("{stem}Response"))?
+        } else {
+            Payload::Download
+        };
+        Ok(Self { payload, accept: accept.into_iter().collect() })
+    }
+}
+
+fn json_payload<'a>(
+    schemas: &mut Normaliser<'a>,
+    bodies: &[(&str, Kind, &'a Json)],
+    mut optional: bool,
+    name: &str,
+) -> Result<Payload> {
+    // Statuses often repeat one inline schema, which should not make two types.
+    let first_equal = |schema: &'a Json| bodies.iter().map(|body| body.2).find(|first| *first == schema);
+    let all_equal = bodies.iter().all(|(_, _, schema)| *schema == bodies[0].2);
+
+    let mut variants = Vec::new();
+    for &(status, _, schema) in bodies {
+        let label = status_name(status);
+        let suggested = if all_equal { name.to_owned() } else { format!("{name}{label}") };
+        let ty = schemas.read(first_equal(schema).unwrap_or(schema), &suggested)?;
+        optional |= matches!(ty, Ty::Nullable(_));
+        variants.push(Variant { label, ty, tags: vec![status.to_owned()] });
+    }
+
+    let has_untyped = variants.iter().any(|variant| variant.ty == Ty::Any);
+    let union = Union::new(None, variants);
+    Ok(match union.variants.as_slice() {
+        [] => Payload::Json(Ty::Any),
+        [only] if !has_untyped => {
+            Payload::Json(if optional { only.ty.clone().or_null() } else { only.ty.clone() })
+        }
+        _ => {
+            let about = About {
+                description: "An answer whose shape depends on its status.".into(),
+                ..About::default()
+            };
+            let union = schemas.define(&Name::Suggested(name.to_owned()), about, Shape::Union(union));
+            Payload::ByStatus { union, optional: optional || has_untyped }
+        }
+    })
+}
+
+fn status_name(status: &str) -> String {
+    match status {
+        "200" => "Ok".to_owned(),
+        "201" => "Created".to_owned(),
+        "202" => "Accepted".to_owned(),
+        other => format!("Status{}", super::super::names::letters(other)),
+    }
+}

@@ -1,0 +1,109 @@
+//! Request bodies.
+
+use super::super::Result;
+use super::super::document::Document;
+use super::super::schema::{About, Normaliser, Ty, Types};
+use super::media::{self, Kind, Media};
+use super::{Resource, Source, Style};
+
+#[derive(Debug)]
+pub struct Body {
+    pub media_type: String,
+    pub encoding: Encoding,
+}
+
+#[derive(Debug)]
+pub enum Encoding {
+    Json(Ty),
+    Form(Ty, Style),
+    /// `fields` is the type of the parts that are not files, if there are any.
+    Multipart {
+        fields: Option<Ty>,
+        files: Vec<FilePart>,
+    },
+    Text,
+    Binary,
+}
+
+#[derive(Debug)]
+pub struct FilePart {
+    pub name: String,
+    pub about: About,
+    pub required: bool,
+    pub many: bool,
+}
+
+/// The preferred body, and beside a JSON one the multipart body that can carry files.
+pub fn read<'a>(
+    document: &'a Document,
+    schemas: &mut Normaliser<'a>,
+    source: &Source<'a>,
+    stem: &str,
+) -> Result<(Option<Body>, Option<Body>)> {
+    let request = document.resolve(&source.node["requestBody"])?;
+    let offered = media::offered(schemas, request)?;
+    let is_pointless = matches!(source.method, "get" | "head") && !request["required"].is_true();
+    let Some((best, others)) = offered.split_first().filter(|_| !is_pointless) else {
+        return Ok((None, None));
+    };
+
+    let body = Body::read(schemas, best, &format!("{stem}Request"))?;
+    let multipart = others.iter().find(|media| media.kind == Kind::Multipart);
+    let multipart = multipart.map(|media| Body::read(schemas, media, &format!("{stem}Form"))).transpose()?;
+    Ok((Some(body), multipart.filter(|multipart| !multipart.files().is_empty())))
+}
+
+impl Body {
+    fn read<'a>(schemas: &mut Normaliser<'a>, media: &Media<'a>, name: &str) -> Result<Self> {
+        let encoding = match media.kind {
+            Kind::Text => Encoding::Text,
+            Kind::Binary => Encoding::Binary,
+            Kind::Json => Encoding::Json(schemas.read(media.schema, name)?.without_null()),
+            Kind::Form => {
+                let styles = media.encoding.members().map(|(_, member)| Style::of(member));
+                let style = styles.max().unwrap_or(Style::Exploded);
+                Encoding::Form(schemas.read(media.schema, name)?.without_null(), style)
+            }
+            Kind::Multipart => {
+                let ty = schemas.read(media.schema, name)?.without_null();
+                let members = schemas.types.fields(&ty);
+                let files = members.iter().filter(|field| field.binary).map(|field| FilePart {
+                    name: field.name.clone(),
+                    about: field.about.clone(),
+                    required: field.required,
+                    many: !schemas.types.is_textual(&field.ty),
+                });
+                let files: Vec<_> = files.collect();
+                let is_all_files = !files.is_empty() && files.len() == members.len();
+                if is_all_files && !media.schema.has("$ref") {
+                    schemas.types.hide(&ty);
+                }
+                Encoding::Multipart { fields: (!is_all_files).then_some(ty), files }
+            }
+        };
+        Ok(Self { media_type: media.name.to_owned(), encoding })
+    }
+
+    pub fn files(&self) -> &[FilePart] {
+        if let Encoding::Multipart { files, .. } = &self.encoding { files } else { &[] }
+    }
+
+    /// The type of the `body` argument, if the document gives it one.
+    pub fn ty(&self) -> Option<&Ty> {
+        match &self.encoding {
+            Encoding::Json(ty) | Encoding::Form(ty, _) => Some(ty),
+            Encoding::Multipart { fields, .. } => fields.as_ref(),
+            Encoding::Text | Encoding::Binary => None,
+        }
+    }
+}
+
+/// Files are passed as uploads. A string field of the same name would be mistaken for a path.
+pub fn take_files_out_of_structs(resources: &[Resource], types: &mut Types) {
+    let operations = resources.iter().flat_map(|resource| &resource.operations);
+    for body in operations.flat_map(|operation| operation.body.iter().chain(&operation.body_with_files)) {
+        if let Encoding::Multipart { fields: Some(ty), .. } = &body.encoding {
+            types.fields_mut(ty).into_iter().for_each(|fields| fields.retain(|field| !field.binary));
+        }
+    }
+}

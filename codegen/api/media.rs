@@ -1,0 +1,50 @@
+//! The media types of a body, in the order that we prefer them.
+
+use super::super::Result;
+use super::super::json::Json;
+use super::super::schema::Normaliser;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    Json,
+    Multipart,
+    Form,
+    Text,
+    Binary,
+}
+
+pub struct Media<'a> {
+    pub kind: Kind,
+    /// As the document writes it, unless that has a wildcard.
+    pub name: &'a str,
+    pub schema: &'a Json,
+    pub encoding: &'a Json,
+}
+
+/// What the `content` of a request body or response offers, best first.
+pub fn offered<'a>(schemas: &Normaliser<'a>, holder: &'a Json) -> Result<Vec<Media<'a>>> {
+    let mut offered = Vec::new();
+    for (name, entry) in holder["content"].members() {
+        let parts = schemas.parts(&entry["schema"])?;
+        let essence = name.split(';').next().unwrap_or(name).trim().to_lowercase();
+        let kind = match essence.as_str() {
+            "multipart/form-data" => Kind::Multipart,
+            "application/x-www-form-urlencoded" => Kind::Form,
+            _ if parts.is_binary() => Kind::Binary,
+            "text/plain" | "text/html" => Kind::Text,
+            "*/*" if parts.kinds() == ["string"] => Kind::Text,
+            "*/*" if entry.has("schema") => Kind::Json,
+            other if other.ends_with("/json") || other.ends_with("+json") => Kind::Json,
+            _ => Kind::Binary,
+        };
+        let name = match kind {
+            _ if !name.contains('*') => name,
+            Kind::Json => "application/json",
+            Kind::Text => "text/plain",
+            _ => "application/octet-stream",
+        };
+        offered.push(Media { kind, name, schema: &entry["schema"], encoding: &entry["encoding"] });
+    }
+    offered.sort_by_key(|media| (media.kind, media.name != "application/json"));
+    Ok(offered)
+}

@@ -1,0 +1,160 @@
+//! The operations of a document, grouped into resources.
+
+mod answer;
+mod body;
+mod extensions;
+mod media;
+mod naming;
+mod paging;
+mod parameters;
+mod server;
+
+use std::collections::HashMap;
+
+pub use answer::{Answer, Payload};
+pub use body::{Body, Encoding, FilePart};
+pub use extensions::Extensions;
+use indexmap::IndexMap;
+pub use paging::{Next, Paging};
+pub use parameters::{Location, Parameter, Style};
+
+use super::Result;
+use super::document::Document;
+use super::json::Json;
+use super::names::{pascal, snake};
+use super::schema::{About, Normaliser, Types};
+
+const METHODS: [&str; 8] = ["get", "put", "post", "delete", "options", "head", "patch", "trace"];
+
+/// All that the emitter needs to know.
+#[derive(Debug)]
+pub struct Api {
+    pub base_url: Option<String>,
+    pub resources: Vec<Resource>,
+    pub types: Types,
+    /// The place of each schema that could not be typed, and why.
+    pub untyped: Vec<String>,
+}
+
+/// The operations under one tag.
+#[derive(Debug)]
+pub struct Resource {
+    /// Its method on the client.
+    pub name: String,
+    pub description: String,
+    pub operations: Vec<Operation>,
+}
+
+#[derive(Debug)]
+pub struct Operation {
+    /// Its method on the resource.
+    pub name: String,
+    pub id: Option<String>,
+    /// In upper case.
+    pub method: String,
+    pub path: String,
+    pub summary: String,
+    pub about: About,
+    pub keyed: bool,
+    pub public: bool,
+    /// It names a server of its own, which the client does not follow.
+    pub has_own_server: bool,
+    pub extensions: Extensions,
+    pub parameters: Vec<Parameter>,
+    pub body: Option<Body>,
+    /// A multipart body with files, offered beside a `body` that can hold none.
+    pub body_with_files: Option<Body>,
+    pub answer: Answer,
+    pub paging: Option<Paging>,
+}
+
+/// An operation as it stands in the document.
+struct Source<'a> {
+    path: &'a str,
+    method: &'a str,
+    /// The path item around it.
+    item: &'a Json,
+    node: &'a Json,
+}
+
+impl Api {
+    pub fn read(document: &Document) -> Result<Self> {
+        Self::read_with(document, Normaliser::new(document)?)
+    }
+
+    pub fn read_with<'a>(document: &'a Document, mut schemas: Normaliser<'a>) -> Result<Self> {
+        let tags = document.root["tags"].items().iter();
+        let descriptions: HashMap<_, _> = tags
+            .filter_map(|tag| Some((naming::tag_name(tag["name"].text()?), About::of(tag).description)))
+            .collect();
+
+        let mut grouped = IndexMap::<String, Vec<Operation>>::new();
+        for source in sources(document)? {
+            let resource = naming::resource(&source);
+            let operation = Operation::read(document, &mut schemas, &source, &resource)?;
+            grouped.entry(resource).or_default().push(operation);
+        }
+
+        let (mut types, untyped) = schemas.finish();
+        let mut names = naming::resource_namespace();
+        let mut resources = Vec::new();
+        for (noun, mut operations) in grouped {
+            for operation in &mut operations {
+                operation.paging = Paging::of(operation, &types);
+            }
+            naming::name_methods(&noun, &mut operations, &types);
+            let description = descriptions.get(&noun).cloned().unwrap_or_default();
+            resources.push(Resource { name: names.claim(snake(&noun)), description, operations });
+        }
+        body::take_files_out_of_structs(&resources, &mut types);
+        Ok(Self { base_url: server::base_url(&document.root), resources, types, untyped })
+    }
+}
+
+fn sources(document: &Document) -> Result<Vec<Source<'_>>> {
+    let mut sources = Vec::new();
+    for (path, item) in document.root["paths"].members().filter(|(path, _)| !path.starts_with("x-")) {
+        let item = document.resolve(item)?;
+        for (method, node) in item.members().filter(|(method, _)| METHODS.contains(method)) {
+            // A fragment only serves to give one path several entries.
+            let path = path.split('#').next().unwrap_or(path);
+            sources.push(Source { path, method, item, node: document.resolve(node)? });
+        }
+    }
+    if sources.is_empty() {
+        return Err(document.error(&document.root["paths"], "the document has no operations under `paths`"));
+    }
+    Ok(sources)
+}
+
+impl Operation {
+    fn read<'a>(
+        document: &'a Document,
+        schemas: &mut Normaliser<'a>,
+        source: &Source<'a>,
+        resource: &str,
+    ) -> Result<Self> {
+        let node = source.node;
+        let stem = pascal(&naming::type_stem(source, resource));
+        let (parameters, keyed) = parameters::read(document, schemas, source, &stem)?;
+        let (body, body_with_files) = body::read(document, schemas, source, &stem)?;
+        let security = node.get("security").or(document.root.get("security"));
+        Ok(Self {
+            name: String::new(),
+            id: node["operationId"].spelling(),
+            method: source.method.to_uppercase(),
+            path: source.path.to_owned(),
+            summary: node["summary"].text().unwrap_or_default().trim().to_owned(),
+            about: About::of(node),
+            keyed,
+            public: matches!(security, Some(Json::List(ways)) if ways.iter().all(|way| way.members().count() == 0)),
+            has_own_server: [node, source.item].iter().any(|level| !level["servers"].items().is_empty()),
+            extensions: Extensions::of(node),
+            parameters,
+            body,
+            body_with_files,
+            answer: Answer::read(document, schemas, node, &stem)?,
+            paging: None,
+        })
+    }
+}

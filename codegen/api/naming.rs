@@ -1,0 +1,149 @@
+//! The names that a person would have chosen: `createEnvelope` under Envelopes is `envelopes().create`.
+
+use super::super::names::{Namespace, is_plural, letters, singular, snake, words};
+use super::super::schema::{Ty, Types};
+use super::{Operation, Source};
+
+const CLIENT_METHODS: &[&str] =
+    &["builder", "clone", "from_env", "into", "request", "try_into", "with_api_key"];
+const HANDLE_METHODS: &[&str] = &["clone", "into", "try_into"];
+const PREPOSITIONS: &[&str] = &["as", "by", "for", "from", "in", "into", "of", "on", "to", "with"];
+
+pub fn resource_namespace() -> Namespace {
+    Namespace::reserving(CLIENT_METHODS, "_api")
+}
+
+/// A tag's words, without a remark such as `(deprecated)`.
+pub fn tag_name(tag: &str) -> String {
+    words(tag.split(" (").next().unwrap_or(tag)).join("_")
+}
+
+/// The first tag, or else the first noun of the path.
+pub fn resource(source: &Source) -> String {
+    let tag = source.node["tags"].items().first().and_then(|tag| tag.text()).map(tag_name);
+    let from_path = || nouns(source.path).first().map_or("api".to_owned(), |noun| noun.join("_"));
+    tag.filter(|tag| !tag.is_empty()).unwrap_or_else(from_path)
+}
+
+/// What the names of an operation's inline types start with: its name, with the noun left in.
+pub fn type_stem(source: &Source, resource: &str) -> String {
+    let id = source.node["operationId"].spelling();
+    let name = full_name(id.as_deref(), source.method, source.path);
+    if name.len() > 1 { name.join("_") } else { format!("{}_{resource}", name.concat()) }
+}
+
+/// Gives every operation its shortest name that is free.
+pub fn name_methods(resource: &str, operations: &mut [Operation], types: &Types) {
+    let mut wishes = Vec::new();
+    for operation in operations {
+        let full = full_name(operation.id.as_deref(), &operation.method.to_lowercase(), &operation.path);
+        let (mut short, was_plural) = without_noun(&full, resource);
+        match short.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+            ["get"] if was_plural && returns_many(operation, types) => short[0] = "list".to_owned(),
+            ["post"] => short[0] = "create".to_owned(),
+            _ => {}
+        }
+        let with_method = [&full[..], &[operation.method.to_lowercase()]].concat();
+        let from_path = path_name(&operation.method.to_lowercase(), &operation.path);
+        let names = [short, full, without_noun(&from_path, resource).0, with_method];
+        wishes.push((was_plural, names.map(|name| snake(&name.join("_"))), operation));
+    }
+    // Of `patchDags` and `patchDag`, the one about a single thing is `patch`.
+    wishes.sort_by_key(|(was_plural, ..)| *was_plural);
+    let mut taken = Namespace::reserving(HANDLE_METHODS, "_one");
+    for (_, names, operation) in wishes {
+        operation.name =
+            taken.claim(names.iter().find(|name| taken.is_free(name)).unwrap_or(&names[0]).clone());
+    }
+}
+
+fn returns_many(operation: &Operation, types: &Types) -> bool {
+    let is_list = |ty: &Ty| matches!(ty, Ty::List(_));
+    let is_page = |ty: &Ty| types.fields(ty).iter().filter(|field| is_list(&field.ty)).count() == 1;
+    let holds_many = operation.answer.payload.ty().is_some_and(|ty| is_list(ty) || is_page(ty));
+    operation.paging.is_some() || holds_many && !operation.path.ends_with('}')
+}
+
+/// The words of the id, less what a framework added. An id that only restates the route counts as none.
+fn full_name(id: Option<&str>, method: &str, path: &str) -> Vec<String> {
+    let mut name = words(id.unwrap_or_default());
+    let route = words(path);
+    let with_method = [&route[..], &[method.to_owned()]].concat();
+    // FastAPI: `read_item_items__id__get`.
+    if name.ends_with(&with_method)
+        && id.is_some_and(|id| id.contains("__") || name.len() > with_method.len())
+    {
+        name.truncate(name.len() - with_method.len());
+    }
+    // Springfox: `createUsingPOST_1`.
+    if let Some(at) = name.windows(2).position(|pair| pair[0] == "using" && pair[1] == method) {
+        name.truncate(at);
+    }
+    // NestJS: `EnvelopesController_create`.
+    if id.is_some_and(|id| id.contains("Controller_")) {
+        name.retain(|word| word != "controller");
+    }
+    let restates_route = name.split_first().is_none_or(|(verb, rest)| verb == method && rest == route);
+    if restates_route && (name.is_empty() || method != "get" || path.ends_with('}')) {
+        return path_name(method, path);
+    }
+    name
+}
+
+/// `GET /envelopes` is `list envelopes`, and `POST /envelopes/{id}/void` is `void envelopes`.
+fn path_name(method: &str, path: &str) -> Vec<String> {
+    let mut nouns = nouns(path);
+    let is_of_one = path.trim_end_matches('/').ends_with('}');
+    let is_collection =
+        !is_of_one && nouns.last().and_then(|noun| noun.last()).is_some_and(|word| is_plural(word));
+    let verb = match method {
+        "post" if !is_of_one && !is_collection && nouns.len() > 1 => nouns.pop().unwrap_or_default(),
+        "post" if !is_of_one => words("create"),
+        "get" if is_collection => words("list"),
+        "post" | "put" | "patch" => words("update"),
+        other => words(other),
+    };
+    let mut name = [verb, nouns.concat()].concat();
+    if let Some(last) = name.last_mut().filter(|_| is_of_one) {
+        *last = singular(last);
+    }
+    name
+}
+
+/// The words of each fixed segment of a path, after a prefix such as `/api/v1`.
+fn nouns(path: &str) -> Vec<Vec<String>> {
+    let is_prefix = |segment: &&str| {
+        matches!(*segment, "" | "api" | "rest")
+            || segment.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit())
+    };
+    let segments = path.split(['/', ':']).skip_while(is_prefix).filter(|segment| !segment.contains('{'));
+    segments.map(words).filter(|noun| !noun.is_empty()).collect()
+}
+
+/// `name` less the resource's noun, and whether that stood in the plural.
+fn without_noun(name: &[String], resource: &str) -> (Vec<String>, bool) {
+    let mut tag = words(resource);
+    if tag.len() > 1 {
+        tag.pop_if(|word| matches!(word.as_str(), "api" | "controller" | "service"));
+    }
+    // The noun is the whole tag, or else its end: `OpenMeter Customers` is about customers.
+    for noun in (0..tag.len()).map(|skipped| singular(&letters(&tag[skipped..].concat()))) {
+        let (mut short, mut was_plural, mut at) = (Vec::<String>::new(), false, 0);
+        while at < name.len() {
+            let mut ends = (at + 1..=name.len()).take(tag.len() + 2);
+            let end = ends.find(|&end| singular(&name[at..end].concat()) == noun);
+            // `addUserToTeam` would be left hanging.
+            match end.filter(|_| short.last().is_none_or(|word| !PREPOSITIONS.contains(&word.as_str()))) {
+                Some(end) => (was_plural, at) = (is_plural(&name[end - 1]), end),
+                None => {
+                    short.push(name[at].clone());
+                    at += 1;
+                }
+            }
+        }
+        if !short.is_empty() && short.len() < name.len() {
+            return (short, was_plural);
+        }
+    }
+    (name.to_vec(), false)
+}

@@ -1,0 +1,128 @@
+//! Path, query and header parameters.
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::super::Result;
+use super::super::document::Document;
+use super::super::json::Json;
+use super::super::names::pascal;
+use super::super::schema::{About, Constant, Normaliser, Ty};
+use super::Source;
+
+/// Headers that the engine sets.
+const MANAGED: [&str; 6] =
+    ["accept", "authorization", "content-length", "content-type", "host", "idempotency-key"];
+
+#[derive(Debug)]
+pub struct Parameter {
+    pub name: String,
+    pub location: Location,
+    pub about: About,
+    pub ty: Ty,
+    pub required: bool,
+    /// The only value of a required parameter, which is then sent unasked.
+    pub constant: Option<String>,
+    /// Its default, or else its minimum, if that is a whole number.
+    pub start: Option<u64>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Location {
+    Path,
+    Query(Style),
+    Header,
+}
+
+/// The engine's `Style`. A form takes the greatest that any of its members has.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Style {
+    Exploded,
+    Joined(char),
+    DeepObject,
+    Json,
+}
+
+impl Style {
+    pub fn of(node: &Json) -> Self {
+        match (node["style"].text(), node["explode"].flag()) {
+            _ if node.has("content") => Self::Json,
+            (Some("deepObject"), _) => Self::DeepObject,
+            (_, Some(true)) => Self::Exploded,
+            (Some("spaceDelimited"), _) => Self::Joined(' '),
+            (Some("pipeDelimited"), _) => Self::Joined('|'),
+            (_, Some(false)) => Self::Joined(','),
+            _ => Self::Exploded,
+        }
+    }
+}
+
+/// The names between braces in a path.
+pub fn placeholders(path: &str) -> IndexSet<&str> {
+    path.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0)).collect()
+}
+
+/// The parameters, those of the path first and in its order, and whether one is `Idempotency-Key`.
+pub fn read<'a>(
+    document: &'a Document,
+    schemas: &mut Normaliser<'a>,
+    source: &Source<'a>,
+    stem: &str,
+) -> Result<(Vec<Parameter>, bool)> {
+    // A placeholder that is not declared is a string.
+    let mut declared: IndexMap<_, _> = placeholders(source.path)
+        .into_iter()
+        .map(|name| (("path", name.to_owned()), (name, &Json::Null)))
+        .collect();
+    for node in [source.item, source.node].iter().flat_map(|level| level["parameters"].items()) {
+        let node = document.resolve(node)?;
+        let (Some(name), Some(place)) = (node["name"].text(), node["in"].text()) else {
+            return Err(document.error(node, "a parameter needs a `name` and an `in`"));
+        };
+        let key = (place, if place == "header" { name.to_lowercase() } else { name.to_owned() });
+        if place != "path" || declared.contains_key(&key) {
+            declared.insert(key, (name, node));
+        }
+    }
+    let keyed = declared.contains_key(&("header", "idempotency-key".to_owned()));
+
+    let mut parameters = Vec::new();
+    for ((place, key), (name, node)) in declared {
+        let location = match place {
+            "path" => Location::Path,
+            "query" => Location::Query(Style::of(node)),
+            "header" if !MANAGED.contains(&key.as_str()) => Location::Header,
+            _ => continue,
+        };
+        let schema = node["content"].members().next().map_or(&node["schema"], |(_, media)| &media["schema"]);
+        let parts = schemas.parts(schema)?;
+        let required = location == Location::Path || node["required"].is_true();
+        let constant = match parts.constant() {
+            Some(Constant::Text(value)) if required => Some(value),
+            _ => None,
+        };
+        let ty = match constant {
+            Some(_) => Ty::Text,
+            None => schemas.read(schema, &format!("{stem}{}", pascal(name)))?.without_null(),
+        };
+        let mut about = About::of(node);
+        if about.description.is_empty() {
+            about.description = parts.about().description;
+        }
+        // A single value of no type is text by the time it is in a URL or a header.
+        let ty = if ty == Ty::Any && !matches!(location, Location::Query(Style::DeepObject | Style::Json)) {
+            Ty::Text
+        } else {
+            ty
+        };
+        parameters.push(Parameter {
+            name: name.to_owned(),
+            location,
+            about,
+            ty,
+            required,
+            constant,
+            start: parts.start(),
+        });
+    }
+    Ok((parameters, keyed))
+}

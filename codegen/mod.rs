@@ -1,0 +1,75 @@
+//! The generator: an OpenAPI document in, Rust source out.
+//!
+//! 1. [`document`] loads the file and follows its references.
+//! 2. [`schema`] boils JSON Schema down to the few shapes that Rust has.
+//! 3. [`api`] reads the operations: their names, inputs, answers and paging.
+//! 4. [`emit`] writes both as Rust, on top of `src/model/` and the engine.
+
+pub mod api;
+pub mod document;
+mod emit;
+pub mod json;
+mod names;
+pub mod schema;
+
+use std::path::Path;
+use std::{fmt, thread};
+
+use api::Api;
+use document::Document;
+
+const BUNDLED: &str = include_str!("../openapi/bona-fide.yaml");
+
+/// How deep a document may nest, in its syntax or through references.
+const MAX_DEPTH: usize = 128;
+
+/// Enough for [`MAX_DEPTH`] in an unoptimised build, which a main thread's stack is not.
+const STACK_SIZE: usize = 64 << 20;
+
+/// The client for one document.
+pub struct Generated {
+    pub code: String,
+    pub api: Api,
+}
+
+impl Generated {
+    /// One message that lists every schema that had to become `serde_json::Value`.
+    pub fn warning(&self) -> Option<String> {
+        let untyped = &self.api.untyped;
+        (!untyped.is_empty()).then(|| format!("left as serde_json::Value: {}", untyped.join("; ")))
+    }
+}
+
+/// Why a document cannot be used: the file, the place in it and the cause.
+#[derive(Debug)]
+pub struct Error(String);
+
+impl fmt::Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Error {}
+
+type Result<T> = std::result::Result<T, Error>;
+
+/// Generates the client for the document at `path`.
+pub fn generate(path: &Path) -> Result<Generated> {
+    let fail = |cause: &dyn fmt::Display| Error(format!("{}: {cause}", path.display()));
+    thread::scope(|scope| {
+        let work = thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, || {
+            let document = Document::load(path)?;
+            let mut api = Api::read(&document)?;
+            if !document.is_bundled {
+                api.inherit_extensions(&Api::read(&Document::parse(
+                    "the bundled document".into(),
+                    BUNDLED,
+                )?)?);
+            }
+            let code = emit::client(&api).map_err(|cause| fail(&cause))?;
+            Ok(Generated { code, api })
+        });
+        work.map_err(|cause| fail(&cause))?.join().map_err(|_| fail(&"the generator has a bug"))?
+    })
+}

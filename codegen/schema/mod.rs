@@ -1,0 +1,298 @@
+//! Normalising: every schema becomes a [`Ty`], and every struct, enum and union gets a name.
+//!
+//! Each schema is read once, however often it is referred to. The insides of structs and unions wait
+//! in a queue, so recursion needs no special case and a long chain of them no deep stack.
+
+mod choices;
+mod parts;
+mod structs;
+mod types;
+mod unions;
+
+use std::collections::{HashMap, VecDeque};
+
+use choices::Choice;
+pub use parts::Parts;
+use parts::detail;
+pub use types::{About, Constant, Definition, Field, Shape, Ty, Types, Union, Variant};
+
+use super::document::Document;
+use super::json::{Address, Json};
+use super::names::{Namespace, pascal, singular};
+use super::{MAX_DEPTH, Result};
+
+/// Names that the generated code needs, or that would hurt whoever writes `use types::*`.
+const RESERVED: &[&str] = &[
+    "AsRef",
+    "BuiltinTimestamp",
+    "BuiltinValue",
+    "Box",
+    "Clone",
+    "Default",
+    "Err",
+    "From",
+    "Into",
+    "IntoIterator",
+    "None",
+    "Ok",
+    "Option",
+    "PartialEq",
+    "Result",
+    "Some",
+    "String",
+    "Vec",
+];
+
+/// What to call a type, should its schema need one.
+#[derive(Clone)]
+pub enum Name {
+    /// A component's name, set aside for it.
+    Own(String),
+    /// A name made from where an inline schema stands.
+    Suggested(String),
+}
+
+impl Name {
+    fn as_str(&self) -> &str {
+        let (Self::Own(name) | Self::Suggested(name)) = self;
+        name
+    }
+
+    fn with(&self, suffix: &str) -> Self {
+        Self::Suggested(format!("{}{}", self.as_str(), pascal(suffix)))
+    }
+
+    fn of_item(&self) -> Self {
+        match singular(self.as_str()) {
+            same if same == self.as_str() => self.with("item"),
+            one => Self::Suggested(one),
+        }
+    }
+}
+
+/// A named type whose inside is still to be read.
+enum Pending<'a> {
+    Struct(Parts<'a>),
+    Union(Parts<'a>, Choice<'a>),
+}
+
+/// Turns schemas into types.
+pub struct Normaliser<'a> {
+    document: &'a Document,
+    pub types: Types,
+    names: Namespace,
+    /// Each component's name in the document, and in Rust.
+    components: HashMap<Address, (&'a str, String)>,
+    /// The components that name a schema in their `allOf`.
+    children: HashMap<Address, Vec<&'a Json>>,
+    pub known: HashMap<Address, Ty>,
+    /// The schemas that are being read, outermost first.
+    trail: Vec<Address>,
+    pending: VecDeque<(usize, Pending<'a>)>,
+    untyped: Vec<(&'a Json, &'static str)>,
+}
+
+impl<'a> Normaliser<'a> {
+    /// Starts with all of the document's components, since a webhook's payload may be in no operation.
+    pub fn new(document: &'a Document) -> Result<Self> {
+        let mut this = Self {
+            document,
+            types: Types::default(),
+            names: Namespace::reserving(RESERVED, "Type"),
+            components: HashMap::new(),
+            children: HashMap::new(),
+            known: HashMap::new(),
+            trail: Vec::new(),
+            pending: VecDeque::new(),
+            untyped: Vec::new(),
+        };
+        let components = &document.root["components"]["schemas"];
+        for (key, schema) in components.members() {
+            this.components.insert(schema.address(), (key, this.names.claim(pascal(key))));
+            for base in schema["allOf"].items() {
+                this.children.entry(document.resolve(base)?.address()).or_default().push(schema);
+            }
+        }
+        for (_, schema) in components.members() {
+            this.read_component(schema)?;
+        }
+        this.read_pending()?;
+        Ok(this)
+    }
+
+    /// The type of `schema`, complete with all that it refers to.
+    pub fn read(&mut self, schema: &'a Json, suggested_name: &str) -> Result<Ty> {
+        let ty = self.ty(schema, &Name::Suggested(suggested_name.to_owned()))?;
+        self.read_pending()?;
+        Ok(ty)
+    }
+
+    /// The types, and a line for each schema that could not be given one.
+    pub fn finish(mut self) -> (Types, Vec<String>) {
+        unions::drop_circular_variants(&mut self.types);
+        unions::fix_tags(&mut self.types);
+        let mut places = self.document.places(self.untyped.iter().map(|(schema, _)| *schema));
+        let line =
+            |(schema, why): (&Json, &str)| Some(format!("{} ({why})", places.remove(&schema.address())?));
+        (self.types, self.untyped.into_iter().filter_map(line).collect())
+    }
+
+    pub fn define(&mut self, name: &Name, about: About, shape: Shape) -> Ty {
+        let name = match name {
+            Name::Own(name) => name.clone(),
+            Name::Suggested(name) => self.names.claim(pascal(name)),
+        };
+        self.types.0.push(Definition { name, about, shape, hidden: false });
+        Ty::Named(self.types.0.len() - 1)
+    }
+
+    fn define_later(&mut self, name: &Name, about: About, inside: Pending<'a>) -> Ty {
+        self.pending.push_back((self.types.0.len(), inside));
+        self.define(name, about, Shape::Struct(Vec::new()))
+    }
+
+    fn read_pending(&mut self) -> Result<()> {
+        while let Some((index, inside)) = self.pending.pop_front() {
+            let name = Name::Suggested(self.types.0[index].name.clone());
+            self.types.0[index].shape = match inside {
+                Pending::Struct(parts) => Shape::Struct(self.fields(&parts, &name)?),
+                Pending::Union(parts, choice) => Shape::Union(self.union(&parts, &choice, &name)?),
+            };
+        }
+        Ok(())
+    }
+
+    /// A component that needs no type of its own, such as an array, still gets its name as an alias.
+    fn read_component(&mut self, schema: &'a Json) -> Result<()> {
+        let name = Name::Own(self.components[&schema.address()].1.clone());
+        let about = self.parts(schema)?.about();
+        match self.ty(schema, &name)?.without_null() {
+            Ty::Named(index) if self.types.0[index].name == name.as_str() => {
+                self.types.0[index].about = about
+            }
+            other => _ = self.define(&name, about, Shape::Alias(other)),
+        }
+        Ok(())
+    }
+
+    pub fn parts(&self, schema: &'a Json) -> Result<Parts<'a>> {
+        Parts::of(self.document, schema)
+    }
+
+    fn give_up(&mut self, schema: &'a Json, why: &'static str) -> Ty {
+        self.untyped.push((schema, why));
+        Ty::Any
+    }
+
+    fn ty(&mut self, schema: &'a Json, name: &Name) -> Result<Ty> {
+        if let Some(known) = self.known.get(&schema.address()) {
+            return Ok(known.clone());
+        }
+        if self.trail.contains(&schema.address()) {
+            return Ok(self.give_up(schema, "it holds itself with no object in between"));
+        }
+        if self.trail.len() > MAX_DEPTH {
+            return Err(self.document.error(schema, format!("schemas nest more than {MAX_DEPTH} deep")));
+        }
+        let own = self.components.get(&schema.address()).map(|(_, own)| Name::Own(own.clone()));
+        let name = own.as_ref().unwrap_or(name);
+        let parts = self.parts(schema)?;
+
+        self.trail.push(schema.address());
+        let ty = match self.wrapped(schema)? {
+            Some(inner) => self.ty(inner, name)?,
+            None => self.ty_of_parts(schema, &parts, name)?,
+        };
+        self.trail.pop();
+
+        let ty = if parts.allows_null() { ty.or_null() } else { ty };
+        self.known.insert(schema.address(), ty.clone());
+        Ok(ty)
+    }
+
+    /// The one schema that `schema` stands for, if it adds only prose, flags or constraints.
+    fn wrapped(&self, schema: &'a Json) -> Result<Option<&'a Json>> {
+        const ADDITIONS: [&str; 7] =
+            ["properties", "oneOf", "anyOf", "items", "enum", "const", "discriminator"];
+        let requires = |part: &Json| !part["required"].items().is_empty();
+        let bases = schema["allOf"].items().iter().filter(|base| detail(base) > 0 || requires(base));
+        let bases: Vec<_> = self.document.target(schema)?.into_iter().chain(bases).collect();
+        let adds = requires(schema) || ADDITIONS.iter().any(|keyword| schema.has(keyword));
+        Ok(if let ([only], false) = (bases.as_slice(), adds) { Some(only) } else { None })
+    }
+
+    fn ty_of_parts(&mut self, schema: &'a Json, parts: &Parts<'a>, name: &Name) -> Result<Ty> {
+        if let Some(ty) = self.ty_of_choice(schema, parts, name)? {
+            return Ok(ty);
+        }
+        match parts.kinds().as_slice() {
+            [] if parts.has("not") || parts.has("if") || parts.has("$dynamicRef") => {
+                Ok(self.give_up(schema, "it has only `not`, `if` or `$dynamicRef`"))
+            }
+            [] => Ok(Ty::Any),
+            [kind] => self.ty_of_kind(schema, parts, kind, name),
+            kinds => {
+                let mut variants = Vec::new();
+                for kind in kinds {
+                    let ty = self.ty_of_kind(schema, parts, kind, &name.with(kind))?;
+                    variants.push(Variant { label: pascal(kind), ty, tags: Vec::new() });
+                }
+                Ok(self.define(name, parts.about(), Shape::Union(Union::new(None, variants))))
+            }
+        }
+    }
+
+    fn ty_of_kind(&mut self, schema: &'a Json, parts: &Parts<'a>, kind: &str, name: &Name) -> Result<Ty> {
+        Ok(match kind {
+            "boolean" => Ty::Bool,
+            "number" => Ty::Number,
+            "integer" => {
+                let sized =
+                    ["int32", "uint32", "uint64"].into_iter().find(|format| *format == parts.format());
+                Ty::Integer(sized.unwrap_or("int64"))
+            }
+            "string" | "file" => self.string(parts, parts.spelled_values().into_iter().collect(), name),
+            "array" => Ty::List(Box::new(self.item(schema, parts, &name.of_item())?)),
+            "object" if parts.has_properties() => {
+                self.define_later(name, parts.about(), Pending::Struct(parts.clone()))
+            }
+            "object" => {
+                let patterned = parts.get("patternProperties").members().map(|(_, values)| values);
+                let values = patterned.chain([parts.get("additionalProperties")]);
+                Ty::Map(Box::new(self.common_ty(schema, values, &name.with("value"))?))
+            }
+            _ => self.give_up(schema, "its `type` is not one of JSON Schema's"),
+        })
+    }
+
+    fn string(&mut self, parts: &Parts<'a>, values: Vec<String>, name: &Name) -> Ty {
+        match name {
+            _ if !values.is_empty() => self.define(name, parts.about(), Shape::Enum(values)),
+            _ if parts.format() == "date-time" => Ty::Timestamp,
+            Name::Own(_) => self.define(name, parts.about(), Shape::Id),
+            Name::Suggested(_) => Ty::Text,
+        }
+    }
+
+    fn item(&mut self, schema: &'a Json, parts: &Parts<'a>, name: &Name) -> Result<Ty> {
+        let items = parts.iter().filter_map(|part| part.get("items")).max_by_key(|items| detail(items));
+        let tuple = parts.get("prefixItems").items().iter().chain(parts.get("items").items());
+        self.common_ty(schema, tuple.chain(items), name)
+    }
+
+    /// The type that all `schemas` share, for a list or map that has only one for its contents.
+    fn common_ty(
+        &mut self,
+        holder: &'a Json,
+        schemas: impl Iterator<Item = &'a Json>,
+        name: &Name,
+    ) -> Result<Ty> {
+        let described = schemas.filter(|schema| detail(schema) > 0);
+        let mut types = described.map(|schema| self.ty(schema, name)).collect::<Result<Vec<_>>>()?;
+        types.dedup();
+        if types.len() > 1 {
+            return Ok(self.give_up(holder, "its entries differ in type"));
+        }
+        Ok(types.pop().unwrap_or(Ty::Any))
+    }
+}

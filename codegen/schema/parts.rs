@@ -1,0 +1,201 @@
+//! A schema seen together with all that it takes in through `$ref` and `allOf`.
+
+use std::collections::HashSet;
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::super::document::Document;
+use super::super::json::{Address, Json};
+use super::super::{MAX_DEPTH, Result};
+use super::types::{About, Constant};
+
+/// The keywords that say more about a value than its `type` does.
+const STRUCTURE: [&str; 11] = [
+    "$ref",
+    "allOf",
+    "oneOf",
+    "anyOf",
+    "properties",
+    "additionalProperties",
+    "patternProperties",
+    "items",
+    "prefixItems",
+    "enum",
+    "const",
+];
+
+/// How much a schema says about its value's shape. Zero is nothing: prose and constraints only.
+pub fn detail(schema: &Json) -> usize {
+    match schema.get("items") {
+        Some(items) => 1 + detail(items),
+        None if STRUCTURE.iter().any(|keyword| schema.has(keyword)) => 2,
+        None => usize::from(schema.has("type")),
+    }
+}
+
+/// Schemas that all hold of one value, each once, with bases before what extends them.
+#[derive(Clone, Default)]
+pub struct Parts<'a> {
+    schemas: IndexMap<Address, &'a Json>,
+}
+
+/// One definition of a member, and the part that it stands in.
+#[derive(Clone, Copy)]
+pub struct Property<'a> {
+    pub schema: &'a Json,
+    pub owner: &'a Json,
+}
+
+impl<'a> Parts<'a> {
+    pub fn of(document: &'a Document, schema: &'a Json) -> Result<Self> {
+        let mut parts = Self::default();
+        parts.gather(document, schema, &mut Vec::new())?;
+        Ok(parts)
+    }
+
+    fn gather(&mut self, document: &'a Document, schema: &'a Json, trail: &mut Vec<Address>) -> Result<()> {
+        if self.contains(schema) {
+            return Ok(());
+        }
+        if trail.contains(&schema.address()) {
+            return Err(document.error(schema, "its references form a loop"));
+        }
+        if trail.len() > MAX_DEPTH {
+            return Err(document.error(schema, format!("references nest more than {MAX_DEPTH} deep")));
+        }
+        trail.push(schema.address());
+        for base in document.target(schema)?.into_iter().chain(schema["allOf"].items()) {
+            self.gather(document, base, trail)?;
+        }
+        trail.pop();
+        self.schemas.insert(schema.address(), schema);
+        Ok(())
+    }
+
+    pub fn and(&self, other: &Self) -> Self {
+        let mut both = self.clone();
+        both.schemas.extend(&other.schemas);
+        both
+    }
+
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = &'a Json> {
+        self.schemas.values().copied()
+    }
+
+    pub fn contains(&self, schema: &Json) -> bool {
+        self.schemas.contains_key(&schema.address())
+    }
+
+    /// The last word on `keyword`.
+    pub fn get(&self, keyword: &str) -> &'a Json {
+        self.iter().rev().find_map(|part| part.get(keyword)).unwrap_or(&Json::Null)
+    }
+
+    pub fn has(&self, keyword: &str) -> bool {
+        *self.get(keyword) != Json::Null
+    }
+
+    pub fn format(&self) -> &'a str {
+        self.get("format").text().unwrap_or_default()
+    }
+
+    pub fn about(&self) -> About {
+        let last = |keyword| self.iter().rev().find(|part| part.has(keyword)).map(About::of);
+        let description = last("description").unwrap_or_default().description;
+        About { description, ..self.iter().next_back().map(About::of).unwrap_or_default() }
+    }
+
+    /// The members in document order. Of several definitions the most detailed wins, then the last.
+    pub fn properties(&self) -> IndexMap<&'a str, Property<'a>> {
+        let mut properties = IndexMap::new();
+        for owner in self.iter() {
+            for (name, schema) in owner["properties"].members() {
+                let property = Property { schema, owner };
+                let known = properties.entry(name).or_insert(property);
+                if detail(schema) >= detail(known.schema) {
+                    *known = property;
+                }
+            }
+        }
+        properties.retain(|_, property| property.schema.flag() != Some(false));
+        properties
+    }
+
+    pub fn has_properties(&self) -> bool {
+        self.iter().any(|part| part["properties"].members().next().is_some())
+    }
+
+    pub fn required(&self) -> HashSet<&'a str> {
+        self.iter().flat_map(|part| part["required"].items()).filter_map(Json::text).collect()
+    }
+
+    /// The values that `const` or `enum` allows.
+    fn values(&self) -> &'a [Json] {
+        let values =
+            |part: &'a Json| part.get("const").map(std::slice::from_ref).unwrap_or(part["enum"].items());
+        self.iter().rev().map(values).find(|values| !values.is_empty()).unwrap_or_default()
+    }
+
+    pub fn spelled_values(&self) -> IndexSet<String> {
+        self.values().iter().filter_map(Json::spelling).collect()
+    }
+
+    pub fn constant(&self) -> Option<Constant> {
+        match (self.values(), self.kinds().as_slice()) {
+            ([value], ["string"]) => value.spelling().map(Constant::Text),
+            ([value], ["boolean"]) => value.flag().map(Constant::Bool),
+            _ => None,
+        }
+    }
+
+    /// Its `type`s, as declared or as its other keywords imply.
+    fn kinds_and_null(&self) -> IndexSet<&'a str> {
+        let implies = |keywords: &[&str]| keywords.iter().any(|keyword| self.has(keyword));
+        match self.get("type") {
+            Json::Text(kind) => [kind.as_str()].into(),
+            // An unquoted `null` is not text in YAML.
+            Json::List(kinds) => kinds.iter().map(|kind| kind.text().unwrap_or("null")).collect(),
+            _ if implies(&["properties", "additionalProperties", "patternProperties"]) => ["object"].into(),
+            _ if implies(&["items", "prefixItems"]) => ["array"].into(),
+            _ if self.iter().any(|part| part.get("type") == Some(&Json::Null)) => ["null"].into(),
+            _ => self.values().iter().map(kind_of).collect(),
+        }
+    }
+
+    pub fn kinds(&self) -> Vec<&'a str> {
+        self.kinds_and_null().into_iter().filter(|kind| *kind != "null").collect()
+    }
+
+    pub fn is_only_null(&self) -> bool {
+        self.values() == [Json::Null] || self.kinds_and_null().iter().eq(&["null"])
+    }
+
+    pub fn allows_null(&self) -> bool {
+        self.get("nullable").is_true() || self.kinds_and_null().contains("null")
+    }
+
+    /// Whether it stands for raw bytes, in the words of OpenAPI 3.0 or 3.1.
+    pub fn is_binary(&self) -> bool {
+        let is_raw = self.get("contentMediaType").text().is_some_and(|media| !media.contains("json"));
+        self.format() == "binary"
+            || self.get("type").text() == Some("file")
+            || is_raw && !self.has("contentEncoding")
+    }
+
+    /// The default, or else the minimum, if it is a whole number.
+    pub fn start(&self) -> Option<u64> {
+        ["default", "minimum"].iter().find_map(|keyword| self.get(keyword).spelling()?.parse().ok())
+    }
+}
+
+fn kind_of(value: &Json) -> &'static str {
+    match value {
+        Json::Null => "null",
+        Json::Bool(_) => "boolean",
+        Json::Number(number) if number.fract() == 0.0 => "integer",
+        Json::Number(_) => "number",
+        Json::Text(_) => "string",
+        Json::List(_) => "array",
+        Json::Object(_) => "object",
+    }
+}

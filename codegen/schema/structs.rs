@@ -1,0 +1,105 @@
+//! The fields of a struct.
+
+use indexmap::IndexMap;
+use indexmap::map::Entry;
+
+use super::super::Result;
+use super::super::names::{Namespace, snake};
+use super::parts::{Parts, Property};
+use super::{Constant, Field, Name, Normaliser, Ty};
+
+impl<'a> Normaliser<'a> {
+    pub(super) fn fields(&mut self, parts: &Parts<'a>, name: &Name) -> Result<Vec<Field>> {
+        let (properties, required) = (parts.properties(), parts.required());
+        let mut fields = IndexMap::new();
+        for (&member, &property) in &properties {
+            fields.insert(member, self.field(member, property, required.contains(member), name)?);
+        }
+
+        // What only some branches of a choice have is optional.
+        for branch in self.choices(parts)?.iter().flat_map(|choice| &choice.branches) {
+            for (member, property) in branch.parts.properties() {
+                if properties.contains_key(member) {
+                    continue;
+                }
+                let field = Field { constant: None, ..self.field(member, property, false, name)? };
+                match fields.entry(member) {
+                    Entry::Vacant(vacant) => _ = vacant.insert(field),
+                    Entry::Occupied(mut known) => self.widen(known.get_mut(), &field.ty, property),
+                }
+            }
+        }
+
+        // A member that is already spelled the Rust way keeps its name: `type` comes before `@type`.
+        let mut fields: Vec<_> = fields.into_values().collect();
+        let mut by_right: Vec<_> = fields.iter_mut().collect();
+        by_right.sort_by_key(|field| field.ident.trim_end_matches('_') != field.name);
+        let mut idents = Namespace::reserving(&["extra"], "_field");
+        for field in by_right {
+            field.ident = idents.claim(field.ident.clone());
+        }
+        Ok(fields)
+    }
+
+    fn widen(&mut self, field: &mut Field, other: &Ty, property: Property<'a>) {
+        if field.ty == *other {
+            return;
+        }
+        field.ty = match self.types.is_textual(&field.ty) && self.types.is_textual(other) {
+            true => Ty::Text,
+            false => self.give_up(property.schema, "another branch gives this member another type"),
+        };
+    }
+
+    fn field(
+        &mut self,
+        member: &str,
+        property: Property<'a>,
+        required: bool,
+        holder: &Name,
+    ) -> Result<Field> {
+        let Property { schema, owner } = property;
+        let parts = self.parts(schema)?;
+        let constant = parts.constant();
+        let is_inline = !schema.has("$ref") && !schema.has("allOf");
+        let ty = if required && is_inline && matches!(constant, Some(Constant::Text(_))) {
+            // `new` fills it in, so an enum of one value would only be in the way.
+            Ty::Text
+        } else {
+            // An inherited member's type is named after the base that declares it.
+            let base = self.components.get(&owner.address()).map(|(_, base)| Name::Suggested(base.clone()));
+            self.ty(schema, &base.as_ref().unwrap_or(holder).with(member))?
+        };
+        let nullable = matches!(ty, Ty::Nullable(_)) || ty == Ty::Any && !required;
+        let ty = ty.without_null();
+        Ok(Field {
+            name: member.to_owned(),
+            ident: snake(member),
+            about: parts.about(),
+            required,
+            nullable,
+            read_only: parts.get("readOnly").is_true(),
+            write_only: parts.get("writeOnly").is_true(),
+            secret: parts.get("x-secret").is_true() || parts.format() == "password",
+            constant: constant.filter(|_| ty == Ty::Bool || self.types.is_textual(&ty)),
+            binary: self.holds_bytes(&parts)?,
+            url: matches!(parts.format(), "uri" | "url" | "uri-reference"),
+            start: parts.start(),
+            ty,
+        })
+    }
+
+    /// Whether a schema is raw bytes, a list of them, or a choice that offers either.
+    fn holds_bytes(&self, parts: &Parts<'a>) -> Result<bool> {
+        let mut candidates = vec![parts.clone()];
+        for branch in parts.get("anyOf").items().iter().chain(parts.get("oneOf").items()) {
+            candidates.push(self.parts(branch)?);
+        }
+        for candidate in candidates {
+            if candidate.is_binary() || self.parts(candidate.get("items"))?.is_binary() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}

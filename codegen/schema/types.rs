@@ -1,0 +1,166 @@
+//! The shapes that are left of JSON Schema once it is normalised.
+
+use super::super::json::Json;
+
+/// The type of one place: a member, an item, a parameter, a body or an answer.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Ty {
+    Any,
+    Bool,
+    /// With its OpenAPI format: `int32`, `int64`, `uint32` or `uint64`.
+    Integer(&'static str),
+    Number,
+    Text,
+    Timestamp,
+    List(Box<Ty>),
+    Map(Box<Ty>),
+    Nullable(Box<Ty>),
+    /// An index into [`Types`].
+    Named(usize),
+}
+
+impl Ty {
+    pub fn or_null(self) -> Self {
+        match self {
+            Self::Any | Self::Nullable(_) => self,
+            _ => Self::Nullable(Box::new(self)),
+        }
+    }
+
+    pub fn without_null(self) -> Self {
+        if let Self::Nullable(inner) = self { *inner } else { self }
+    }
+
+    /// Whether a `serde_json::Value` is in it, other than inside a named type.
+    pub fn holds_any(&self) -> bool {
+        match self {
+            Self::List(inner) | Self::Map(inner) | Self::Nullable(inner) => inner.holds_any(),
+            other => *other == Self::Any,
+        }
+    }
+}
+
+/// Every named type of a document.
+#[derive(Debug, Default)]
+pub struct Types(pub Vec<Definition>);
+
+impl Types {
+    pub fn shape(&self, ty: &Ty) -> Option<&Shape> {
+        if let Ty::Named(index) = ty { Some(&self.0[*index].shape) } else { None }
+    }
+
+    /// The fields of `ty`; none unless it is a struct.
+    pub fn fields(&self, ty: &Ty) -> &[Field] {
+        if let Some(Shape::Struct(fields)) = self.shape(ty) { fields } else { &[] }
+    }
+
+    pub fn fields_mut(&mut self, ty: &Ty) -> Option<&mut Vec<Field>> {
+        let Ty::Named(index) = ty else { return None };
+        if let Shape::Struct(fields) = &mut self.0[*index].shape { Some(fields) } else { None }
+    }
+
+    /// Keeps a type that nothing uses out of the user's sight.
+    pub fn hide(&mut self, ty: &Ty) {
+        if let Ty::Named(index) = ty {
+            self.0[*index].hidden = true;
+        }
+    }
+
+    /// Whether `ty` can be made from any `&str`.
+    pub fn is_textual(&self, ty: &Ty) -> bool {
+        *ty == Ty::Text || matches!(self.shape(ty), Some(Shape::Id | Shape::Enum(_)))
+    }
+}
+
+#[derive(Debug)]
+pub struct Definition {
+    pub name: String,
+    pub about: About,
+    pub shape: Shape,
+    pub hidden: bool,
+}
+
+#[derive(Debug)]
+pub enum Shape {
+    Struct(Vec<Field>),
+    /// A string with a name of its own.
+    Id,
+    /// A string with these known values.
+    Enum(Vec<String>),
+    Union(Union),
+    Alias(Ty),
+}
+
+/// What the document says in prose.
+#[derive(Debug, Default, Clone)]
+pub struct About {
+    pub description: String,
+    /// `x-evidence`.
+    pub evidence: Option<String>,
+    pub deprecated: bool,
+}
+
+impl About {
+    pub fn of(node: &Json) -> Self {
+        Self {
+            description: node["description"].text().unwrap_or_default().trim().to_owned(),
+            evidence: node["x-evidence"].spelling(),
+            deprecated: node["deprecated"].is_true(),
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Field {
+    /// The member's name on the wire.
+    pub name: String,
+    pub ident: String,
+    pub about: About,
+    /// Never [`Ty::Nullable`]: see `nullable`.
+    pub ty: Ty,
+    pub required: bool,
+    pub nullable: bool,
+    pub read_only: bool,
+    pub write_only: bool,
+    pub secret: bool,
+    /// The only value that it can have.
+    pub constant: Option<Constant>,
+    /// In a multipart body it is a file, or a list of them.
+    pub binary: bool,
+    /// Its format says that it is a URL.
+    pub url: bool,
+    /// Its default, or else its minimum, if that is a whole number.
+    pub start: Option<u64>,
+}
+
+impl Field {
+    /// Whether it has a value in requests and answers alike, and so needs no `Option`.
+    pub fn is_always_there(&self) -> bool {
+        self.is_always_sent() && !self.write_only
+    }
+
+    pub fn is_always_sent(&self) -> bool {
+        self.required && !self.nullable && !self.read_only
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Constant {
+    Text(String),
+    Bool(bool),
+}
+
+#[derive(Debug, Default)]
+pub struct Union {
+    /// The member that names the variant: the discriminator.
+    pub tag: Option<String>,
+    pub variants: Vec<Variant>,
+}
+
+#[derive(Debug)]
+pub struct Variant {
+    pub label: String,
+    pub ty: Ty,
+    /// The values of the union's tag that choose it.
+    pub tags: Vec<String>,
+}

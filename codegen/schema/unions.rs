@@ -1,0 +1,152 @@
+//! The variants of a union, and the tags that choose them.
+
+use std::collections::{HashMap, HashSet};
+
+use indexmap::IndexMap;
+
+use super::super::Result;
+use super::super::json::{Address, Json};
+use super::super::names::{Namespace, pascal};
+use super::choices::{Branch, Choice};
+use super::{Constant, Name, Normaliser, Parts, Pending, Shape, Ty, Types, Union, Variant};
+
+impl Union {
+    /// Merges variants of one type, and leaves whatever has no type to the `Other` that every union has.
+    pub fn new(tag: Option<String>, variants: Vec<Variant>) -> Self {
+        let mut labels = Namespace::reserving(&["Other"], "Value");
+        let mut merged = IndexMap::<Ty, Variant>::new();
+        for Variant { label, ty, tags } in variants {
+            let ty = ty.without_null();
+            let new = || Variant { label: labels.claim(label), ty: ty.clone(), tags: Vec::new() };
+            merged.entry(ty.clone()).or_insert_with(new).tags.extend(tags);
+        }
+        Self { tag, variants: merged.into_values().filter(|variant| variant.ty != Ty::Any).collect() }
+    }
+}
+
+impl<'a> Normaliser<'a> {
+    pub(super) fn union(&mut self, shared: &Parts<'a>, choice: &Choice<'a>, name: &Name) -> Result<Union> {
+        let tag = choice.discriminator["propertyName"].text();
+        let mut mapped = HashMap::<Address, Vec<String>>::new();
+        for (value, target) in self.mapping(choice.discriminator) {
+            mapped.entry(self.document.resolve(target)?.address()).or_default().push(value.to_owned());
+        }
+
+        let mut variants = Vec::new();
+        for branch in &choice.branches {
+            let target = self.document.resolve(branch.schema)?;
+            let is_base = shared.contains(target);
+            let label = if is_base { "Base".to_owned() } else { self.label(branch, target)? };
+            let ty = if is_base && shared.has_properties() || lacks_shared_members(branch, shared, tag) {
+                let parts = shared.and(&branch.parts);
+                self.define_later(&name.with(&label), parts.about(), Pending::Struct(parts))
+            } else {
+                self.ty(branch.schema, &name.with(&label))?
+            };
+            let tags = match (mapped.remove(&target.address()), tag) {
+                (Some(values), _) => values,
+                (None, Some(tag)) if !is_base => self.implicit_tags(branch, target, shared, tag)?,
+                (None, _) => Vec::new(),
+            };
+            variants.push(Variant { label, ty, tags });
+        }
+        Ok(Union::new(tag.map(str::to_owned), variants))
+    }
+
+    /// Without a mapping, the values that the variant itself allows its tag, or else its name.
+    fn implicit_tags(
+        &self,
+        branch: &Branch<'a>,
+        target: &Json,
+        shared: &Parts<'a>,
+        tag: &str,
+    ) -> Result<Vec<String>> {
+        let own = branch.parts.properties().get(tag).copied().filter(|tag| !shared.contains(tag.owner));
+        let values = own.map(|tag| self.parts(tag.schema)).transpose()?.unwrap_or_default().spelled_values();
+        Ok(match self.components.get(&target.address()) {
+            Some((key, _)) if values.is_empty() && !branch.is_choice() || values.contains(*key) => {
+                vec![(*key).to_owned()]
+            }
+            _ => values.into_iter().collect(),
+        })
+    }
+
+    /// The first that a branch has of: a name, a title, a constant member, a single member, a type.
+    fn label(&self, branch: &Branch<'a>, target: &Json) -> Result<String> {
+        if let Some((_, name)) = self.components.get(&target.address()) {
+            return Ok(name.clone());
+        }
+        if let Some(title) = branch.schema["title"].text() {
+            return Ok(pascal(title));
+        }
+        let properties = branch.parts.properties();
+        for property in properties.values() {
+            if let Some(Constant::Text(value)) = self.parts(property.schema)?.constant() {
+                return Ok(pascal(&value));
+            }
+        }
+        Ok(pascal(match (properties.first(), branch.parts.kinds().first()) {
+            (Some((only, _)), _) if properties.len() == 1 => only,
+            (_, Some(kind)) => kind,
+            _ => "value",
+        }))
+    }
+}
+
+/// Whether the members that stand beside a `oneOf` have to be added to this branch.
+fn lacks_shared_members(branch: &Branch, shared: &Parts, tag: Option<&str>) -> bool {
+    let own = branch.parts.properties();
+    // A nested union is worth more than a field for the tag.
+    let matters = |name: &str| !(branch.is_choice() && Some(name) == tag);
+    matches!(branch.parts.kinds().as_slice(), [] | ["object"])
+        && shared.properties().keys().any(|name| !own.contains_key(name) && matters(name))
+}
+
+/// A union that is its own variant, directly or through others, would be decoded forever.
+pub fn drop_circular_variants(types: &mut Types) {
+    let mut entered = HashSet::new();
+    let mut on_trail = HashSet::new();
+    let mut steps: Vec<_> = (0..types.0.len()).rev().map(Step::Enter).collect();
+    while let Some(step) = steps.pop() {
+        match step {
+            Step::Leave(index) => _ = on_trail.remove(&Ty::Named(index)),
+            Step::Enter(index) => {
+                let Shape::Union(union) = &mut types.0[index].shape else { continue };
+                if entered.insert(index) {
+                    on_trail.insert(Ty::Named(index));
+                    union.variants.retain(|variant| !on_trail.contains(&variant.ty));
+                    steps.push(Step::Leave(index));
+                    steps.extend(union.variants.iter().filter_map(|variant| match variant.ty {
+                        Ty::Named(inner) => Some(Step::Enter(inner)),
+                        _ => None,
+                    }));
+                }
+            }
+        }
+    }
+}
+
+enum Step {
+    Enter(usize),
+    Leave(usize),
+}
+
+/// Makes a constant of each tag member that has one value in all unions, so that `new` fills it in.
+pub fn fix_tags(types: &mut Types) {
+    let mut values = HashMap::<(Ty, String), HashSet<String>>::new();
+    for definition in &types.0 {
+        let Shape::Union(Union { tag: Some(tag), variants }) = &definition.shape else { continue };
+        for variant in variants {
+            let is_tag = |field: &super::Field| field.name == *tag && types.is_textual(&field.ty);
+            // A base also stands for every tag that is not known.
+            if variant.label != "Base" && types.fields(&variant.ty).iter().any(is_tag) {
+                values.entry((variant.ty.clone(), tag.clone())).or_default().extend(variant.tags.clone());
+            }
+        }
+    }
+    for ((ty, tag), values) in values.into_iter().filter(|(_, values)| values.len() == 1) {
+        if let Some(field) = types.fields_mut(&ty).into_iter().flatten().find(|field| field.name == tag) {
+            field.constant = values.into_iter().next().map(Constant::Text);
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! From what callers have at hand to what a field holds.
+
+use std::collections::BTreeMap;
+
+/// An entry for a map: `(name, value)`, owned or borrowed.
+///
+/// It lets a setter take a `HashMap`, a `&BTreeMap`, `[("team", "people")]` and a slice of pairs alike.
+pub trait Pair {
+    /// The second half.
+    type Value;
+
+    /// The name and the value.
+    fn split(self) -> (String, Self::Value);
+}
+
+impl<K: AsRef<str>, V> Pair for (K, V) {
+    type Value = V;
+
+    fn split(self) -> (String, V) {
+        (text(self.0), self.1)
+    }
+}
+
+impl<K: AsRef<str>, V: Clone> Pair for &(K, V) {
+    type Value = V;
+
+    fn split(self) -> (String, V) {
+        (text(&self.0), self.1.clone())
+    }
+}
+
+pub(crate) fn text<T: for<'a> From<&'a str>>(text: impl AsRef<str>) -> T {
+    text.as_ref().into()
+}
+
+pub(crate) fn list<I, T>(items: impl IntoIterator<Item = I>, convert: impl Fn(I) -> T) -> Vec<T> {
+    items.into_iter().map(convert).collect()
+}
+
+pub(crate) fn map<P: Pair, T>(
+    pairs: impl IntoIterator<Item = P>,
+    convert: impl Fn(P::Value) -> T,
+) -> BTreeMap<String, T> {
+    pairs.into_iter().map(Pair::split).map(|(name, value)| (name, convert(value))).collect()
+}
