@@ -147,12 +147,11 @@ impl Run<'_> {
     fn succeeded(self, head: Head) -> Meta {
         self.client.shared.budget.reward_success();
         let Self { client, request, ledger, attempts, .. } = self;
-        let is_write = request.is_write();
         Meta {
-            may_have_repeated: is_write && !request.is_once && ledger.may_have_repeated(head.replayed()),
+            may_have_repeated: request.can_double() && ledger.may_have_repeated(head.replayed()),
             head,
+            is_write: request.is_write(),
             operation: request.label,
-            is_write,
             attempts,
             key: request.key,
             api_key: client.api_key.clone(),
@@ -162,6 +161,7 @@ impl Run<'_> {
     fn failed(self, mut error: Error) -> Error {
         error.0.attempts = self.attempts;
         error.0.outcome = self.ledger.outcome();
+        error.0.may_have_repeated = self.request.can_double() && self.ledger.failures_may_have_repeated();
         error.0.advice = self.advice(&error).filter(|_| self.request.is_write());
         error.0.key = self.request.key;
         error.in_operation(self.request.label)

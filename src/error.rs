@@ -69,6 +69,7 @@ pub(crate) struct Details {
     /// Why a failure that could be retried was not.
     pub gave_up: Option<Cow<'static, str>>,
     pub outcome: Outcome,
+    pub may_have_repeated: bool,
     pub key: Option<IdempotencyKey>,
     pub advice: Option<Advice>,
     pub last_seen: Option<Box<dyn Any + Send + Sync>>,
@@ -87,6 +88,7 @@ impl Error {
             attempts: 0,
             gave_up: None,
             outcome: Outcome::NotApplied,
+            may_have_repeated: false,
             key: None,
             advice: None,
             last_seen: None,
@@ -133,6 +135,11 @@ impl Error {
     /// Whether the call took effect, judging all its attempts together.
     pub fn outcome(&self) -> Outcome {
         self.0.outcome
+    }
+
+    /// Whether this write may have run more than once, as [`Meta::may_have_repeated`](crate::Meta::may_have_repeated).
+    pub fn may_have_repeated(&self) -> bool {
+        self.0.may_have_repeated
     }
 
     /// Whether running the job again later can help. [`outcome`](Self::outcome) says whether it is safe.

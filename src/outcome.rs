@@ -38,10 +38,10 @@ impl Ledger {
 
         self.applied |= matches!(event, Unusable | Cut { status: 200..=299 });
         match event {
-            NeverLeft | CertificateRefused | Withheld | Unusable => {}
+            NeverLeft | CertificateRefused | Withheld => {}
+            Lost | Unusable | Refused { status: 303 | 408 | 500.., .. } => self.doubtful += 1,
             // A 409 without its body may be the one that means "still running".
-            Lost | Cut { status: 200..=299 | 303 | 408 | 409 | 500.. } => self.doubtful += 1,
-            Refused { status: 303 | 408 | 500.., .. } => self.doubtful += 1,
+            Cut { status: 200..=299 | 303 | 408 | 409 | 500.. } => self.doubtful += 1,
             // What is running is a doubtful attempt already counted, or else an earlier call's.
             Refused { problem: Some(IdempotencyInProgress), .. } => self.doubtful = self.doubtful.max(1),
             Refused { replayed: true, .. } => self.key_in_doubt = false,
@@ -60,6 +60,11 @@ impl Ledger {
         } else {
             Outcome::NotApplied
         }
+    }
+
+    /// Whether more than one of the failed attempts may have done the work.
+    pub fn failures_may_have_repeated(&self) -> bool {
+        self.doubtful > 1
     }
 
     /// Whether a success that comes now may be the second run of the work.

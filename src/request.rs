@@ -115,6 +115,11 @@ impl Request {
         !self.operation.method.is_safe() && !self.operation.repeatable
     }
 
+    /// Whether a second run would leave a second result.
+    pub fn can_double(&self) -> bool {
+        self.is_write() && !self.is_once
+    }
+
     pub fn upload(&self) -> Option<&UploadBody> {
         if let Body::Upload(upload) = &self.body { Some(upload) } else { None }
     }

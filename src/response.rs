@@ -136,6 +136,7 @@ impl Meta {
         let mut error = error.with_answer(answer).in_operation(self.operation);
         error.0.attempts = self.attempts;
         error.0.outcome = Outcome::Applied;
+        error.0.may_have_repeated = self.may_have_repeated;
         error.0.key = self.key;
         error.0.advice = self.is_write.then_some(Advice::DoNotRepeat);
         error
