@@ -1,5 +1,6 @@
 //! The integration tests. They share one binary, to keep links short.
 
+mod contract;
 mod fake_faults;
 mod fake_http;
 mod fake_idempotency;
