@@ -16,6 +16,21 @@ use crate::Client;
 ///
 /// It takes any API key, and sends any template that it does not know, so a test needs no set-up.
 ///
+/// ```
+/// use bonafide_sdk::testing::{FakeServer, Fault};
+/// use bonafide_sdk::types::CreateEnvelope;
+///
+/// # #[tokio::main] async fn main() -> Result<(), bonafide_sdk::Error> {
+/// let fake = FakeServer::start().await;
+/// fake.inject(Fault::lost_answer());
+///
+/// let sent = fake.client().envelopes().create(CreateEnvelope::new("tpl_offer")).await?;
+///
+/// assert!(sent.meta().replayed());
+/// assert_eq!(fake.envelopes().len(), 1);
+/// # Ok(()) }
+/// ```
+///
 /// # What the vendor documents
 ///
 /// - An `Idempotency-Key` is 1 to 255 printable ASCII characters, and belongs to the API key that sent it.
