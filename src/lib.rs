@@ -55,6 +55,8 @@ mod generated;
 mod model;
 
 #[cfg(test)]
+mod properties;
+#[cfg(test)]
 mod simulation;
 #[cfg(feature = "testing")]
 mod stubs;
