@@ -93,7 +93,7 @@ impl Attempt<'_> {
         let head = self.head.insert(head);
         if head.status.is_success() {
             if self.request.is_download {
-                check_media_type(head, self.request.operation.accept).map_err(unusable)?;
+                check_is_file(head, self.request.operation.accept).map_err(unusable)?;
             }
             return self.read_success(response, sink).await;
         }
@@ -160,16 +160,19 @@ fn unusable(error: Error) -> Failure {
     Failure { event: Event::Unusable, error }
 }
 
-/// Keeps a login page, or JSON about the file, from being saved as the file.
-fn check_media_type(head: &Head, accept: &str) -> Result<(), Error> {
-    let essence = |value: &str| value.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
-    let found = head.headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).map(essence);
-    let Some(found) = found.filter(|found| found == "text/html" || found == "application/json") else {
-        return Ok(());
+/// Keeps a login page, JSON about the file, or a "not ready yet" from being saved as the file.
+fn check_is_file(head: &Head, accept: &str) -> Result<(), Error> {
+    let content_type = head.headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
+    let media_type = content_type.unwrap_or_default().to_ascii_lowercase();
+    let unasked = ["text/html", "application/json"].into_iter().find(|suspect| {
+        media_type.starts_with(suspect) && !accept.contains(suspect) && !accept.contains("octet-stream")
+    });
+    let found = match (head.status.as_u16(), unasked) {
+        _ if accept.contains("*/*") => return Ok(()),
+        (202 | 204, _) => head.status.as_str(),
+        (_, Some(media_type)) => media_type,
+        _ => return Ok(()),
     };
-    if [&found, "*", "application/octet-stream"].iter().any(|fitting| accept.contains(fitting)) {
-        return Ok(());
-    }
-    let cause = format!("the answer is {found}, not the expected file; `bytes()` takes it as it is");
+    let cause = format!("the answer is {found}, and not the expected file; `bytes()` takes it as it is");
     Err(Error::new(ErrorKind::Decode, cause))
 }

@@ -105,7 +105,9 @@ impl PartialFile {
         let destination =
             fs::canonicalize(destination).await.or_else(|_| std::path::absolute(destination))?;
         let existing = fs::metadata(&destination).await.ok();
-        let folder = destination.parent().filter(|_| existing.as_ref().is_none_or(|old| old.is_file()));
+        let names_a_folder = destination.to_string_lossy().ends_with(std::path::is_separator);
+        let is_file = !names_a_folder && existing.as_ref().is_none_or(|old| old.is_file());
+        let folder = destination.parent().filter(|_| is_file);
         let folder = folder.ok_or_else(|| io::Error::other("it is not a regular file"))?;
         let created = tempfile::Builder::new()
             .prefix(".bonafide-")

@@ -22,6 +22,9 @@ use crate::upload::Upload;
 use crate::upload_body::{Piece, UploadBody};
 use crate::{multipart, parameters};
 
+/// The most that `http::Uri` holds.
+const MAX_URL_LENGTH: usize = 65_534;
+
 pub(crate) struct Request {
     pub operation: Cow<'static, Operation>,
     pub label: Cow<'static, str>,
@@ -71,6 +74,10 @@ impl Request {
         let mut url = client.shared.base_url.join(&draft.path);
         if !draft.query.is_empty() {
             url.set_query(Some(&parameters::encode(&draft.query)));
+        }
+        if url.as_str().len() > MAX_URL_LENGTH {
+            let cause = format!("the URL is too long: the most is {MAX_URL_LENGTH} bytes");
+            return Err(Error::new(ErrorKind::Input, cause));
         }
         let is_once = draft.external_id.is_some();
         let streamed = |(content_type, body)| (Some(content_type), Body::Upload(body));

@@ -71,7 +71,7 @@ async fn schedule(seed: u64) -> Vec<&'static str> {
     sleep(secs(3600)).await;
 
     let effects = server.effects();
-    assert_eq!(server.requests_after_refusal(), 0, "seed {seed}: a 422 was retried");
+    assert!(server.requests_after_refusal() == 0, "seed {seed}: a 422 was retried");
     let check = |(plan, (end, took))| match check(plan, end, took, &effects) {
         Ok(case) => case,
         Err(broken) => panic!("seed {seed}: {broken}\n{plan:?}\n{end:?}\n{effects:?}"),

@@ -1,9 +1,19 @@
 //! The integration tests. They share one binary, to keep links short.
 
 mod contract;
+mod decoding;
+mod downloads;
+mod environment;
+mod errors;
 mod examples;
 mod fake_faults;
 mod fake_http;
 mod fake_idempotency;
 mod fake_limits;
 mod fake_resources;
+mod lists;
+mod requests;
+mod retries;
+mod tls;
+mod uploads;
+mod wire;

@@ -1,0 +1,64 @@
+//! Answers that differ from the document.
+
+use bonafide_sdk::types::{CreateEnvelope, Envelope, EnvelopeStatus};
+use bonafide_sdk::{Error, ErrorKind, Outcome};
+use serde_json::{Value, json};
+
+use crate::wire::{Wire, answer, created};
+
+async fn get(body: impl ToString) -> Result<Envelope, Error> {
+    Ok(Wire::serving([answer(200, body.to_string())]).client().envelopes().get("env_1").await?.into_inner())
+}
+
+#[tokio::test]
+async fn unknown_values_and_members_are_kept_and_null_is_absent() {
+    let envelope =
+        get(json!({"id": "e", "status": "expired", "mode": "test", "recipients": null})).await.unwrap();
+    assert_eq!(envelope.status.as_ref().map(EnvelopeStatus::as_str), Some("expired"));
+    assert_eq!((envelope.extra.get("mode"), &envelope.recipients), (Some(&json!("test")), &None));
+}
+
+#[tokio::test]
+async fn optional_member_of_another_type_moves_to_extra_at_the_smallest_place() {
+    let body =
+        json!({"id": "e", "template": {"id": "t"}, "createdAt": 17, "recipients": [{"id": "r", "name": 7}]});
+    let envelope = get(&body).await.unwrap();
+
+    assert_eq!((&envelope.template, envelope.extra.get("template")), (&None, Some(&body["template"])));
+    assert_eq!(envelope.recipients.as_ref().unwrap()[0].extra.get("name"), Some(&json!(7)));
+    assert_eq!(serde_json::to_value(&envelope).unwrap(), body);
+    // Leniency ends with the answer that needed it.
+    assert!(serde_json::from_value::<Envelope>(body).is_err());
+}
+
+#[tokio::test]
+async fn unreadable_success_says_why_and_keeps_its_body() {
+    let cases = [
+        ("{}", "missing field `id`"),
+        ("", "it is empty"),
+        ("<html>", "not JSON"),
+        (r#"{"id":"e""#, "not JSON"),
+    ];
+    for (body, why) in cases {
+        let error = get(body).await.unwrap_err();
+        assert_eq!((error.kind(), error.outcome()), (ErrorKind::Decode, Outcome::Applied));
+        assert!(error.to_string().contains(why) && error.body() == Some(body.as_bytes()), "{error}");
+    }
+    let deep = format!(r#"{{"id":"e","x":{}}}"#, "[".repeat(100_000));
+    assert_eq!(get(deep).await.unwrap_err().kind(), ErrorKind::Decode);
+    assert_eq!(get("\u{feff}{\"id\":\"e\"}").await.unwrap().id, "e");
+}
+
+#[tokio::test]
+async fn request_read_from_json_keeps_its_unknown_members_and_an_extra_wins() {
+    let text = r#"{"template": "t", "locale": "fi", "recipients": [{"email": "a@example.com", "order": 1}]}"#;
+    let body = serde_json::from_str::<CreateEnvelope>(text)
+        .unwrap()
+        .external_id("x")
+        .extra("externalId", Value::Null);
+    let wire = Wire::serving([created()]);
+    wire.client().envelopes().create(body).await.unwrap();
+
+    let sent = r#"{"externalId":null,"locale":"fi","recipients":[{"email":"a@example.com","order":1}],"template":"t"}"#;
+    assert_eq!(wire.requests()[0].text(), sent);
+}

@@ -1,0 +1,158 @@
+//! Downloads: the whole file or none, each byte once.
+
+use std::fs;
+use std::path::Path;
+use std::sync::mpsc;
+
+use bonafide_sdk::{Bytes, Call, ErrorKind, Method};
+use futures_util::StreamExt;
+use tempfile::tempdir;
+
+use crate::wire::{Step, Wire, answer, problem};
+
+fn content() -> Vec<u8> {
+    (0..700_000).map(|at| (at % 251) as u8).collect()
+}
+
+fn pdf(content: Vec<u8>) -> Step {
+    answer(200, content).header("content-type", "application/pdf")
+}
+
+fn download(wire: &Wire) -> Call<Bytes> {
+    wire.client().envelopes().download("env_1")
+}
+
+fn names_in(folder: &Path) -> Vec<String> {
+    fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect()
+}
+
+#[tokio::test]
+async fn cut_download_is_fetched_again_and_arrives_once() {
+    let flaky =
+        || Wire::serving([pdf(content()).cut(), answer(503, ""), pdf(content()).cut(), pdf(content())]);
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("signed.pdf");
+    let (report, reports) = mpsc::channel();
+
+    let wire = flaky();
+    let call =
+        download(&wire).max_response_size(10).on_progress(move |progress| report.send(progress).unwrap());
+    assert_eq!(*call.save_to(&path).await.unwrap(), 700_000);
+    assert!(fs::read(&path).unwrap() == content() && names_in(folder.path()) == ["signed.pdf"]);
+    assert_eq!(
+        reports.try_iter().last().map(|last| (last.bytes, last.total)),
+        Some((700_000, Some(700_000)))
+    );
+
+    let wire = flaky();
+    let chunks: Vec<Bytes> = download(&wire).stream().map(Result::unwrap).collect().await;
+    assert!(chunks.concat() == content());
+    assert!(*download(&flaky()).await.unwrap() == content());
+}
+
+#[tokio::test]
+async fn shorter_second_attempt_leaves_nothing_of_the_first() {
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("signed.pdf");
+    download(&Wire::serving([pdf(content()).cut(), pdf("short".into())])).save_to(&path).await.unwrap();
+    assert_eq!(fs::read(&path).unwrap(), b"short");
+}
+
+#[tokio::test]
+async fn stream_does_not_splice_two_versions_of_a_file() {
+    for second in [content().into_iter().rev().collect(), content()[..10].to_vec()] {
+        let wire = Wire::serving([pdf(content()).cut(), pdf(second)]);
+        let mut results: Vec<_> = download(&wire).stream().collect().await;
+        assert_eq!(results.pop().unwrap().unwrap_err().kind(), ErrorKind::File);
+        assert!(content().starts_with(&results.into_iter().map(Result::unwrap).collect::<Vec<_>>().concat()));
+    }
+}
+
+#[tokio::test]
+async fn failed_download_leaves_the_old_file_and_no_other() {
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("signed.pdf");
+    fs::write(&path, "old").unwrap();
+    let labelled = |media_type| answer(200, "{}").header("content-type", media_type);
+    for step in [
+        pdf(content()).cut(),
+        problem(404, "gone"),
+        labelled("text/html"),
+        labelled("application/json"),
+        answer(202, ""),
+    ] {
+        download(&Wire::serving([step])).save_to(&path).await.unwrap_err();
+        assert!(fs::read(&path).unwrap() == b"old" && names_in(folder.path()) == ["signed.pdf"]);
+    }
+}
+
+#[tokio::test]
+async fn cancelled_download_leaves_no_file() {
+    let (folder, wire) = (tempdir().unwrap(), Wire::serving([pdf(content()).stalled_midway()]));
+    let saving = tokio::spawn(download(&wire).save_to(folder.path().join("signed.pdf")));
+    wire.has_received(1).await;
+    assert_eq!(names_in(folder.path()).len(), 1);
+
+    saving.abort();
+    saving.await.unwrap_err();
+    assert_eq!(names_in(folder.path()), [""; 0]);
+}
+
+#[tokio::test]
+async fn unwritable_destination_is_named_before_anything_is_sent() {
+    let (folder, wire) = (tempdir().unwrap(), Wire::serving([pdf(content())]));
+    for path in
+        [folder.path().join("missing/signed.pdf"), folder.path().into(), folder.path().join("missing/")]
+    {
+        let error = download(&wire).save_to(&path).await.unwrap_err();
+        assert!(
+            error.kind() == ErrorKind::File && error.to_string().contains(path.to_str().unwrap()),
+            "{error}"
+        );
+    }
+    assert_eq!(wire.requests(), []);
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn replaced_file_keeps_its_permissions_and_its_link() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+    let folder = tempdir().unwrap();
+    let (private, link) = (folder.path().join("private.pdf"), folder.path().join("link.pdf"));
+    fs::write(&private, "old").unwrap();
+    fs::set_permissions(&private, fs::Permissions::from_mode(0o600)).unwrap();
+    symlink(&private, &link).unwrap();
+    download(&Wire::serving([pdf("new".into())])).save_to(&link).await.unwrap();
+
+    assert_eq!(fs::read(&private).unwrap(), b"new");
+    assert_eq!(fs::metadata(&private).unwrap().permissions().mode() & 0o777, 0o600);
+}
+
+#[tokio::test]
+async fn only_a_download_follows_a_redirect_and_without_credentials() {
+    let store = Wire::serving([answer(307, "").header("location", "second?sig=2"), pdf("signed".into())]);
+    let api = Wire::serving([answer(302, "").header("location", &format!("{}/a/first?sig=1", store.uri))]);
+    let error = api.client().envelopes().get("env_1").await.unwrap_err();
+    assert!(error.status().unwrap() == 302 && store.requests().is_empty());
+
+    assert_eq!(*download(&api).header("x-tenant", "private").await.unwrap(), "signed");
+    assert_eq!(store.targets(), ["/a/first?sig=1", "/a/second?sig=2"]);
+    for hop in store.requests() {
+        assert_eq!(["authorization", "x-tenant", "referer"].map(|name| hop.header(name)), [None; 3]);
+    }
+}
+
+#[tokio::test]
+async fn redirect_loop_or_odd_target_ends_with_the_redirects_status() {
+    for (location, requests) in [("/again", 11), ("file:///signed.pdf", 1), ("http://", 1)] {
+        let wire = Wire::serving([answer(302, "").header("location", location)]);
+        assert_eq!(download(&wire).await.unwrap_err().status().unwrap(), 302);
+        assert_eq!(wire.requests().len(), requests);
+    }
+}
+
+#[tokio::test]
+async fn any_call_can_be_taken_as_bytes() {
+    let wire = Wire::serving([answer(200, "<p>").header("content-type", "text/html")]);
+    assert_eq!(*wire.client().request(Method::GET, "/v1/report").bytes().await.unwrap(), "<p>");
+}

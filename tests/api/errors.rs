@@ -1,0 +1,126 @@
+//! What an error tells its reader.
+
+use std::time::Duration;
+
+use bonafide_sdk::types::Envelope;
+use bonafide_sdk::{Call, Client, Error, ErrorKind, Method, ProblemKind, RetryPolicy, StatusCode, testing};
+use serde_json::json;
+
+use crate::wire::{Step, Wire, answer, offer, problem};
+
+async fn failure(step: Step, call: impl Fn(&Client) -> Call<Envelope>) -> Error {
+    call(&Wire::serving([step]).client()).retry(RetryPolicy::never()).await.unwrap_err()
+}
+
+fn create(client: &Client) -> Call<Envelope> {
+    client.envelopes().create(offer()).idempotency_key("job-1")
+}
+
+#[tokio::test]
+async fn message_alone_tells_the_operation_the_cause_and_the_next_step() {
+    let once = |client: &Client| client.envelopes().create_once("offer-1", offer());
+    let unkeyed = |client: &Client| client.request(Method::POST, "/v1/other?token=t").decode();
+    let get = |client: &Client| client.envelopes().get("env_1");
+    let cases = [
+        (
+            failure(problem(503, "down"), create).await,
+            "envelopes.create: the server answered 503 Service Unavailable (down): Words on down (1 attempt). \
+             It may have taken effect; to resume it, repeat the call with the idempotency key \"job-1\", which \
+             holds for 24 hours and for the same API key",
+        ),
+        (
+            failure(problem(422, "invalid").replayed(), create).await,
+            "(1 attempt). This refusal is a stored replay for the key \"job-1\"; to try again, use a new key",
+        ),
+        (
+            failure(problem(422, "idempotency-key-reused"), create).await,
+            "The key \"job-1\" belongs to an earlier request, which may have taken effect",
+        ),
+        (failure(problem(422, "invalid"), create).await, "(invalid): Words on invalid (1 attempt)"),
+        (failure(answer(500, ""), once).await, "running create_once again with the same id is safe"),
+        (
+            failure(answer(500, ""), unkeyed).await,
+            "POST /v1/other: the server answered 500 Internal Server Error (1 attempt). It may have taken \
+             effect, so check before you repeat it",
+        ),
+        (failure(answer(500, ""), get).await, "Internal Server Error (1 attempt)"),
+        (failure(answer(201, "{}"), create).await, "The call took effect, so do not send it anew"),
+    ];
+    for (error, ending) in cases {
+        assert!(error.to_string().ends_with(ending), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn error_keeps_the_whole_answer() {
+    let step = problem(429, "rate-limited")
+        .header("retry-after", "7")
+        .header("ratelimit-limit", "30, 30;w=60")
+        .header("ratelimit-remaining", "0")
+        .header("ratelimit-reset", "9");
+    let error = failure(step, create).await;
+
+    assert_eq!((error.kind(), error.status()), (ErrorKind::Api, Some(StatusCode::TOO_MANY_REQUESTS)));
+    assert_eq!(error.retry_after(), Some(Duration::from_secs(7)));
+    let window = error.rate_limit().unwrap();
+    assert_eq!((window.limit, window.remaining, window.reset.as_secs()), (30, 0, 9));
+    assert_eq!(error.headers().unwrap()["content-type"], "application/problem+json");
+    assert!(error.body().unwrap().starts_with(b"{\"type\""));
+    assert_eq!(error.idempotency_key().unwrap().as_str(), "job-1");
+    assert_eq!(size_of::<Error>(), size_of::<usize>());
+}
+
+#[tokio::test]
+async fn body_that_is_no_problem_keeps_its_status_and_a_short_excerpt() {
+    let page = format!("<html>\r\n  <h1>Bad gateway</h1>{}", "<p>".repeat(1 << 20));
+    let error = failure(answer(502, page), |client| client.envelopes().get("env_1")).await;
+
+    let message = error.to_string();
+    assert!(
+        message.contains("502 Bad Gateway: <html> <h1>Bad gateway</h1>") && message.len() < 500,
+        "{message}"
+    );
+    assert!(error.problem().is_none() && error.body().unwrap().len() == 1 << 20);
+}
+
+#[test]
+fn problems_follow_rfc_9457() {
+    let parse =
+        |body: serde_json::Value| testing::error_from_answer(StatusCode::CONFLICT, [], body.to_string());
+    let kinds = [
+        (json!({"type": "urn:bona-fide:idempotency-in-progress"}), ProblemKind::IdempotencyInProgress),
+        (json!({"type": "about:blank", "code": "rate-limited"}), ProblemKind::RateLimited),
+        (json!({"type": 7, "code": "IDEMPOTENCY_KEY_REUSED"}), ProblemKind::IdempotencyKeyReused),
+        (
+            json!({"type": "/problems/plan-limit", "code": "rate-limited"}),
+            ProblemKind::Other("plan-limit".into()),
+        ),
+        (json!({"title": "Conflict"}), ProblemKind::Other(String::new())),
+    ];
+    for (body, kind) in kinds {
+        assert_eq!(parse(body).problem().unwrap().kind(), kind);
+    }
+
+    let error = parse(json!({"type": "x", "status": "409", "detail": [], "title": "T", "fields": ["a"]}));
+    let problem = error.problem().unwrap();
+    assert_eq!((problem.status(), problem.detail(), problem.title()), (None, None, Some("T")));
+    assert_eq!(problem.extensions().collect::<Vec<_>>(), [("fields", &json!(["a"]))]);
+}
+
+#[tokio::test]
+async fn transient_means_that_a_later_run_can_succeed() {
+    let cases = [
+        (answer(503, ""), true),
+        (answer(408, ""), true),
+        (problem(429, "rate-limited"), true),
+        (problem(409, "idempotency-in-progress"), true),
+        (crate::wire::dropped(), true),
+        (problem(429, "rate-limited").replayed(), false),
+        (problem(409, "already-voided"), false),
+        (answer(401, ""), false),
+        (answer(201, "{}"), false),
+    ];
+    for (step, transient) in cases {
+        assert_eq!(failure(step.clone(), create).await.is_transient(), transient, "{step:?}");
+    }
+}

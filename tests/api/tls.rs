@@ -1,0 +1,161 @@
+//! HTTPS against a loopback server, and adjustments to reqwest.
+
+use std::convert::Infallible;
+use std::sync::{Arc, Mutex};
+
+use bonafide_sdk::reqwest::{self, Certificate, Proxy};
+use bonafide_sdk::{Client, ErrorKind, HeaderMap, Method, Outcome, Upload};
+use futures_util::future::try_join_all;
+use http::Version;
+use hyper_util::rt::{TokioExecutor, TokioIo};
+use hyper_util::server::conn::auto;
+use tokio::net::TcpListener;
+use tokio::task::JoinSet;
+use tokio_rustls::TlsAcceptor;
+use tokio_rustls::rustls::ServerConfig;
+use tokio_rustls::rustls::crypto::aws_lc_rs;
+use tokio_rustls::rustls::pki_types::PrivateKeyDer;
+
+use crate::wire::{Wire, answer, builder, created, offer};
+
+struct TlsServer {
+    uri: String,
+    certificate: Certificate,
+    /// For each connection, the versions of its requests.
+    connections: Arc<Mutex<Vec<Vec<Version>>>>,
+    _listener: JoinSet<()>,
+}
+
+impl TlsServer {
+    async fn start(certified_name: &str, protocol: &str) -> Self {
+        let issued = rcgen::generate_simple_self_signed([certified_name.into()]).unwrap();
+        let key = PrivateKeyDer::Pkcs8(issued.signing_key.serialize_der().into());
+        let config = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into());
+        let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
+        let mut config = config.with_single_cert(vec![issued.cert.der().clone()], key).unwrap();
+        config.alpn_protocols = vec![protocol.into()];
+        let acceptor = TlsAcceptor::from(Arc::new(config));
+
+        let socket = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let uri = format!("https://{}", socket.local_addr().unwrap());
+        let connections = Arc::<Mutex<Vec<Vec<Version>>>>::default();
+        let (seen, mut listener) = (connections.clone(), JoinSet::new());
+        listener.spawn(async move {
+            for number in 0.. {
+                let (stream, _) = socket.accept().await.unwrap();
+                seen.lock().unwrap().push(Vec::new());
+                let Ok(stream) = acceptor.accept(stream).await else { continue };
+                let seen = seen.clone();
+                let service =
+                    hyper::service::service_fn(move |request: http::Request<hyper::body::Incoming>| {
+                        seen.lock().unwrap()[number].push(request.version());
+                        async {
+                            let body = http::Response::new(reqwest::Body::wrap(request.into_body()));
+                            let length = reqwest::Response::from(body).bytes().await.unwrap().len();
+                            Ok::<_, Infallible>(http::Response::new(format!(
+                                r#"{{"id":"x","size":{length}}}"#
+                            )))
+                        }
+                    });
+                tokio::spawn(async move {
+                    auto::Builder::new(TokioExecutor::new())
+                        .serve_connection(TokioIo::new(stream), service)
+                        .await
+                });
+            }
+        });
+        Self {
+            uri,
+            certificate: Certificate::from_der(issued.cert.der()).unwrap(),
+            connections,
+            _listener: listener,
+        }
+    }
+
+    fn trusting_client(&self) -> Client {
+        let root = self.certificate.clone();
+        builder(&self.uri).configure_http(|http| http.tls_certs_merge([root])).build().unwrap()
+    }
+
+    fn connections(&self) -> Vec<Vec<Version>> {
+        self.connections.lock().unwrap().clone()
+    }
+}
+
+#[tokio::test]
+async fn one_connection_serves_every_call_on_both_versions() {
+    for (protocol, version) in [("http/1.1", Version::HTTP_11), ("h2", Version::HTTP_2)] {
+        let server = TlsServer::start("127.0.0.1", protocol).await;
+        let client = server.trusting_client();
+        client.envelopes().create(offer()).await.unwrap();
+        client.with_api_key("tenant").unwrap().envelopes().get("env_1").await.unwrap();
+        let file = client.files().upload(Upload::from_bytes("a.pdf", vec![0; 300_000])).await.unwrap();
+
+        assert!(file.size > Some(300_000));
+        assert_eq!(server.connections(), [[version; 3]]);
+    }
+}
+
+#[tokio::test]
+async fn http_2_carries_concurrent_calls_on_one_connection() {
+    let server = TlsServer::start("127.0.0.1", "h2").await;
+    let client = server.trusting_client();
+    client.envelopes().create(offer()).await.unwrap();
+    try_join_all((0..50).map(|_| client.envelopes().create(offer()))).await.unwrap();
+    assert_eq!(server.connections(), [[Version::HTTP_2; 51]]);
+}
+
+#[tokio::test]
+async fn untrusted_or_misnamed_certificate_fails_at_once() {
+    let (untrusted, misnamed) =
+        (TlsServer::start("127.0.0.1", "h2").await, TlsServer::start("other.test", "h2").await);
+    for (client, server) in
+        [(builder(&untrusted.uri).build().unwrap(), &untrusted), (misnamed.trusting_client(), &misnamed)]
+    {
+        let error = client.envelopes().create(offer()).await.unwrap_err();
+        assert_eq!(
+            (error.kind(), error.outcome(), error.attempts()),
+            (ErrorKind::Transport, Outcome::NotApplied, 1)
+        );
+        assert!(!error.is_transient() && error.to_string().contains("certificate was refused"), "{error}");
+        assert_eq!(server.connections(), [[]]);
+    }
+}
+
+#[tokio::test]
+async fn proxy_carries_the_calls_with_their_retries() {
+    let (api, proxy) = (Wire::serving([created()]), Wire::serving([answer(503, ""), created()]));
+    let through = Proxy::all(&proxy.uri).unwrap();
+    let client = builder(&api.uri).configure_http(|http| http.proxy(through)).build().unwrap();
+    client.envelopes().create(offer()).await.unwrap();
+
+    assert_eq!(proxy.targets(), vec![format!("{}/v1/envelopes", api.uri); 2]);
+    assert_eq!(api.requests(), []);
+}
+
+#[tokio::test]
+async fn adjusted_builder_can_turn_on_neither_redirects_nor_retries() {
+    for first in [answer(307, "").header("location", "/again"), answer(503, "")] {
+        let wire = Wire::serving([first, created()]);
+        let eager = |http: reqwest::ClientBuilder| {
+            let always =
+                reqwest::retry::for_host("127.0.0.1").no_budget().classify_fn(|attempt| attempt.retryable());
+            http.redirect(reqwest::redirect::Policy::limited(5)).retry(always)
+        };
+        let client = builder(&wire.uri).configure_http(eager).build().unwrap();
+        client.request(Method::POST, "/v1/other").await.unwrap_err();
+        assert_eq!(wire.requests().len(), 1);
+    }
+}
+
+#[test]
+fn default_headers_may_hold_neither_credentials_nor_a_key() {
+    let with_default = |name: &str| {
+        let headers = HeaderMap::from_iter([(name.parse().unwrap(), "x".parse().unwrap())]);
+        builder("http://localhost").configure_http(|http| http.default_headers(headers)).build()
+    };
+    for name in ["Authorization", "Idempotency-Key"] {
+        assert_eq!(with_default(name).unwrap_err().kind(), ErrorKind::Config);
+    }
+    with_default("X-Authorization").unwrap();
+}
