@@ -144,6 +144,7 @@ impl Draft {
     }
 
     pub fn once(&mut self, external_id: String) {
+        self.label = format!("{}_once", self.label).into();
         let blank = external_id.trim().is_empty();
         let checked = if blank { Err("the external id is empty".into()) } else { Ok(external_id) };
         self.external_id = self.accept(checked);

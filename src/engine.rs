@@ -169,7 +169,7 @@ impl Run<'_> {
 
     fn advice(&self, error: &Error) -> Option<Advice> {
         let reused = error.problem().map(Problem::kind) == Some(ProblemKind::IdempotencyKeyReused);
-        let resumable = self.request.key.is_some() && !self.key_too_old && !error.replayed();
+        let resumable = self.request.key.is_some() && !self.key_too_old && !self.ledger.has_verdict();
         match error.outcome() {
             Outcome::Applied => Some(Advice::DoNotRepeat),
             _ if reused => self.request.has_callers_key.then_some(Advice::KeyWasReused),

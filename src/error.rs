@@ -214,9 +214,10 @@ impl fmt::Display for Error {
             1 => f.write_str(" (1 attempt")?,
             many => write!(f, " ({many} attempts")?,
         }
-        match gave_up {
-            Some(why) => write!(f, "; {why})")?,
-            None => f.write_str(")")?,
+        match (gave_up, self.retry_after().filter(|_| self.is_transient() && *attempts > 0)) {
+            (Some(why), _) => write!(f, "; {why})")?,
+            (None, Some(wait)) => write!(f, "; the server asks for a wait of {wait:?})")?,
+            (None, None) => f.write_str(")")?,
         }
         match advice {
             Some(advice) => write!(f, ". {}", advice.words(key.as_ref())),

@@ -1,4 +1,59 @@
-//! A client for the Bona Fide e-signature API.
+//! A typed async client for the Bona Fide e-signature API. **A call takes effect once, or says exactly
+//! what is in doubt.** Idempotency keys, retries and rate-limit pacing need no set-up.
+//!
+//! This crate is unofficial. Its OpenAPI document is a reconstruction, and it has not been run against the
+//! live service. Each method and field says whether it is documented or guessed.
+//!
+//! # Quick start
+//!
+//! ```
+//! use bonafide_sdk::types::{CreateEnvelope, RecipientInput};
+//! use bonafide_sdk::{Client, Error};
+//!
+//! async fn send_offer(client: &Client) -> Result<(), Error> {
+//!     let offer = CreateEnvelope::new("tpl_123").recipients([RecipientInput::new("ada@example.com")]);
+//!     // However often this runs, through whatever faults, Ada gets one offer.
+//!     let sent = client.envelopes().create_once("offer-8841-v2", offer).await?;
+//!     println!("sent {}", sent.id);
+//!     Ok(())
+//! }
+//! # #[tokio::main] async fn main() -> Result<(), Error> {
+//! #     send_offer(&bonafide_sdk::testing::FakeServer::start().await.client()).await
+//! # }
+//! ```
+//!
+//! [`Client::from_env`] makes a client from `BONA_FIDE_API_KEY`. To try the crate with no key, turn on the
+//! `testing` feature and use `testing::FakeServer`.
+//!
+//! # Finding your way
+//!
+//! | To | See |
+//! |---|---|
+//! | Find an operation | [`resources`], each reached from a method of [`Client`] |
+//! | Build a request or read an answer | [`types`], and [`Response`] |
+//! | Set a key, a deadline or a header on a call | [`Call`] |
+//! | Learn whether a failed call took effect | [`Error`], [`Outcome`] and [`ErrorKind`] |
+//! | Read a whole list | [`Call::items`] |
+//! | Move a file | [`Upload`] and [`Call::save_to`] |
+//! | Wait for signatures | [`Call::poll_until`] |
+//! | Set a proxy, a certificate or the retries | [`ClientBuilder`] |
+//! | Work round a wrong guess | [`Call::path`], [`Call::json`], [`Call::decode`] and [`Client::request`] |
+//!
+//! # Which way to send
+//!
+//! | | One envelope, despite |
+//! |---|---|
+//! | `create(body)` | Lost answers |
+//! | `create(body).idempotency_key(key)` | Also a job that runs again within 24 hours |
+//! | `create_once(id, body)` | Also any later run, and a server that fails after doing the work |
+//!
+//! The manual is in the `docs` folder of the source.
+//!
+//! # Features
+//!
+//! - `rustls` (default) or `native-tls`: HTTPS.
+//! - `schemars`: `JsonSchema` on every generated type.
+//! - `testing`: a fake server, and results for unit tests.
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
@@ -54,6 +109,8 @@ mod sink;
 mod generated;
 mod model;
 
+#[cfg(doctest)]
+mod manual;
 #[cfg(test)]
 mod properties;
 #[cfg(test)]

@@ -24,18 +24,20 @@ pub(crate) struct Ledger {
     /// Attempts that may have done the work.
     doubtful: u32,
     applied: bool,
-    /// The key is the caller's, and the server has not said what became of it.
-    key_in_doubt: bool,
+    callers_key: bool,
+    /// The last answer is the one that the server keeps for the key.
+    has_verdict: bool,
 }
 
 impl Ledger {
     pub fn new(callers_key: bool) -> Self {
-        Self { doubtful: 0, applied: false, key_in_doubt: callers_key }
+        Self { doubtful: 0, applied: false, callers_key, has_verdict: false }
     }
 
     pub fn record(&mut self, event: &Event) {
         use Event::{CertificateRefused, Cut, Lost, NeverLeft, Refused, Unusable, Withheld};
 
+        self.has_verdict = false;
         self.applied |= matches!(event, Unusable | Cut { status: 200..=299 });
         match event {
             NeverLeft | CertificateRefused | Withheld => {}
@@ -44,22 +46,27 @@ impl Ledger {
             Cut { status: 200..=299 | 303 | 408 | 409 | 500.. } => self.doubtful += 1,
             // What is running is a doubtful attempt already counted, or else an earlier call's.
             Refused { problem: Some(IdempotencyInProgress), .. } => self.doubtful = self.doubtful.max(1),
-            Refused { replayed: true, .. } => self.key_in_doubt = false,
+            Refused { replayed: true, .. } => self.has_verdict = true,
             // These are given before the key's stored answer is looked at.
             Refused { status: 300..=399 | 401 | 403 | 407 | 429, .. } | Cut { .. } => {}
             Refused { problem: Some(IdempotencyKeyReused), .. } => {}
-            Refused { .. } => self.key_in_doubt = false,
+            Refused { .. } => self.has_verdict = true,
         }
     }
 
     pub fn outcome(&self) -> Outcome {
         if self.applied {
             Outcome::Applied
-        } else if self.doubtful > 0 || self.key_in_doubt {
+        } else if self.doubtful > 0 || (self.callers_key && !self.has_verdict) {
             Outcome::Unknown
         } else {
             Outcome::NotApplied
         }
+    }
+
+    /// Whether the key would only fetch the last refusal again.
+    pub fn has_verdict(&self) -> bool {
+        self.has_verdict
     }
 
     /// Whether more than one of the failed attempts may have done the work.

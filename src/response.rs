@@ -39,7 +39,7 @@ impl<T> Response<T> {
         &self.meta
     }
 
-    /// Gives up the body.
+    /// Gives up the body, so that you can move a field out of it.
     pub fn into_inner(self) -> T {
         self.body
     }

@@ -43,12 +43,20 @@ async fn message_alone_tells_the_operation_the_cause_and_the_next_step() {
             "POST /v1/other: the server answered 500 Internal Server Error (1 attempt). It may have taken \
              effect, so check before you repeat it",
         ),
+        (failure(answer(429, "").header("retry-after", "7"), get).await, "asks for a wait of 7s)"),
         (failure(answer(500, ""), get).await, "Internal Server Error (1 attempt)"),
         (failure(answer(201, "{}"), create).await, "The call took effect, so do not send it anew"),
     ];
     for (error, ending) in cases {
         assert!(error.to_string().ends_with(ending), "{error}");
     }
+}
+
+#[tokio::test]
+async fn key_that_would_only_replay_a_refusal_is_not_offered_for_resuming() {
+    let wire = Wire::serving([answer(500, ""), problem(409, "already-voided")]);
+    let message = wire.client().envelopes().void("env_1").await.unwrap_err().to_string();
+    assert!(message.ends_with("so check before you repeat it"), "{message}");
 }
 
 #[tokio::test]

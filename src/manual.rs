@@ -1,0 +1,19 @@
+//! Makes every Rust snippet of the README and the manual a doctest.
+
+macro_rules! pages {
+    ($($name:ident: $path:literal,)*) => {
+        $(#[doc = include_str!(concat!("../", $path))] mod $name {})*
+    };
+}
+
+pages! {
+    readme: "README.md",
+    architecture: "docs/architecture.md",
+    client: "docs/client.md",
+    evidence: "docs/evidence.md",
+    exactly_once: "docs/exactly-once.md",
+    lists_and_files: "docs/lists-and-files.md",
+    rate_limits: "docs/rate-limits.md",
+    retries_and_errors: "docs/retries-and-errors.md",
+    testing: "docs/testing.md",
+}
