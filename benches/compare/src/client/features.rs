@@ -1,0 +1,77 @@
+//! One use of each feature that the peer lacks, checked against what the server sends.
+
+use std::hint::black_box;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use bonafide_sdk::testing::FakeServer;
+use bonafide_sdk::types::{Envelope, EnvelopeStatus};
+use bonafide_sdk::{Client, Outcome};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use serde::{Deserialize, Serialize};
+
+use super::{API_KEY, RECIPIENTS, external_id, sdk};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum Feature {
+    Save { path: PathBuf, bytes: u64 },
+    Stream { bytes: u64 },
+    CreateOnce { recipients: usize },
+    Poll,
+    Refusal,
+    LenientPage { page_size: usize },
+    BuildClient,
+    Fake { envelopes: u64 },
+}
+
+impl Feature {
+    pub async fn exercise(&self, client: &Client, number: u64) -> Result<()> {
+        let (envelopes, id) = (client.envelopes(), external_id(number));
+        match *self {
+            Self::Save { ref path, bytes } => {
+                envelopes.download(id).save_to(path).await?;
+                ensure!(path.metadata()?.len() == bytes, "the file has another length");
+            }
+            Self::Stream { bytes } => {
+                let chunks = envelopes.download(id).stream();
+                let length = chunks.try_fold(0, async |sum, chunk| Ok(sum + chunk.len() as u64)).await?;
+                ensure!(length == bytes, "the stream had {length} bytes");
+            }
+            Self::CreateOnce { recipients } => {
+                envelopes.create_once(id, sdk::envelope(recipients)).await?;
+            }
+            Self::Poll => {
+                let completed = |envelope: &Envelope| envelope.status == Some(EnvelopeStatus::Completed);
+                envelopes.get(id).poll_until(Duration::from_secs(30), completed).await?;
+            }
+            Self::Refusal => {
+                let result = envelopes.create(sdk::envelope(RECIPIENTS.len()).external_id(id)).await;
+                let error = result.err().context("the create was not refused")?;
+                ensure!(error.problem().is_some() && error.outcome() == Outcome::NotApplied, error);
+                black_box(error.to_string());
+            }
+            Self::LenientPage { page_size } => {
+                let page = envelopes.list().await?;
+                let salvaged = page.data.iter().filter(|envelope| envelope.extra.contains_key("createdAt"));
+                ensure!(salvaged.count() == page_size, "not every misshapen member was kept");
+            }
+            Self::BuildClient => {
+                black_box(ours::client("http://127.0.0.1:1", API_KEY)?);
+            }
+            Self::Fake { envelopes } => fill_and_list_a_fake(envelopes).await?,
+        }
+        Ok(())
+    }
+}
+
+async fn fill_and_list_a_fake(envelopes: u64) -> Result<()> {
+    let fake = FakeServer::start().await;
+    let client = fake.client();
+    let create =
+        |number| client.envelopes().create_once(external_id(number), sdk::envelope(RECIPIENTS.len()));
+    stream::iter(0..envelopes).map(create).buffer_unordered(32).try_for_each(async |_| Ok(())).await?;
+    let listed = client.envelopes().list().limit(100).items().try_fold(0, async |sum, _| Ok(sum + 1)).await?;
+    ensure!(listed == envelopes, "the fake listed {listed} envelopes");
+    Ok(())
+}
