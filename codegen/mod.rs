@@ -7,7 +7,7 @@
 
 pub mod api;
 pub mod document;
-mod emit;
+pub mod emit;
 pub mod json;
 mod names;
 pub mod schema;

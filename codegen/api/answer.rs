@@ -2,11 +2,11 @@
 
 use indexmap::IndexSet;
 
-use super::super::Result;
-use super::super::document::Document;
-use super::super::json::Json;
-use super::super::schema::{About, Name, Normaliser, Shape, Ty, Union, Variant};
 use super::media::{self, Kind};
+use crate::codegen::Result;
+use crate::codegen::document::Document;
+use crate::codegen::json::Json;
+use crate::codegen::schema::{About, Name, Normaliser, Shape, Ty, Union, Variant};
 
 #[derive(Debug)]
 pub struct Answer {
@@ -116,6 +116,6 @@ fn status_name(status: &str) -> String {
         "200" => "Ok".to_owned(),
         "201" => "Created".to_owned(),
         "202" => "Accepted".to_owned(),
-        other => format!("Status{}", super::super::names::letters(other)),
+        other => format!("Status{}", crate::codegen::names::letters(other)),
     }
 }

@@ -1,10 +1,10 @@
 //! Request bodies.
 
-use super::super::Result;
-use super::super::document::Document;
-use super::super::schema::{About, Normaliser, Ty, Types};
 use super::media::{self, Kind, Media};
 use super::{Resource, Source, Style};
+use crate::codegen::Result;
+use crate::codegen::document::Document;
+use crate::codegen::schema::{About, Normaliser, Ty, Types};
 
 #[derive(Debug)]
 pub struct Body {

@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::super::json::Json;
-use super::super::names::{letters, singular};
-use super::super::schema::{Shape, Ty, Types};
 use super::{Api, Payload};
+use crate::codegen::json::Json;
+use crate::codegen::names::{letters, singular};
+use crate::codegen::schema::{Shape, Ty, Types};
 
 /// What an operation's extensions say; `None` where they are silent.
 #[derive(Debug)]

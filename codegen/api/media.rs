@@ -1,8 +1,8 @@
 //! The media types of a body, in the order that we prefer them.
 
-use super::super::Result;
-use super::super::json::Json;
-use super::super::schema::Normaliser;
+use crate::codegen::Result;
+use crate::codegen::json::Json;
+use crate::codegen::schema::Normaliser;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {

@@ -18,11 +18,11 @@ use indexmap::IndexMap;
 pub use paging::{Next, Paging};
 pub use parameters::{Location, Parameter, Style};
 
-use super::Result;
-use super::document::Document;
-use super::json::Json;
-use super::names::{pascal, snake};
-use super::schema::{About, Normaliser, Types};
+use crate::codegen::Result;
+use crate::codegen::document::Document;
+use crate::codegen::json::Json;
+use crate::codegen::names::{pascal, snake};
+use crate::codegen::schema::{About, Normaliser, Types};
 
 const METHODS: [&str; 8] = ["get", "put", "post", "delete", "options", "head", "patch", "trace"];
 
@@ -79,10 +79,7 @@ struct Source<'a> {
 
 impl Api {
     pub fn read(document: &Document) -> Result<Self> {
-        Self::read_with(document, Normaliser::new(document)?)
-    }
-
-    pub fn read_with<'a>(document: &'a Document, mut schemas: Normaliser<'a>) -> Result<Self> {
+        let mut schemas = Normaliser::new(document)?;
         let tags = document.root["tags"].items().iter();
         let descriptions: HashMap<_, _> = tags
             .filter_map(|tag| Some((naming::tag_name(tag["name"].text()?), About::of(tag).description)))

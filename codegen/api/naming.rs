@@ -1,8 +1,8 @@
 //! The names that a person would have chosen: `createEnvelope` under Envelopes is `envelopes().create`.
 
-use super::super::names::{Namespace, is_plural, letters, singular, snake, words};
-use super::super::schema::{Ty, Types};
 use super::{Operation, Source};
+use crate::codegen::names::{Namespace, is_plural, letters, singular, snake, words};
+use crate::codegen::schema::{Ty, Types};
 
 const CLIENT_METHODS: &[&str] =
     &["builder", "clone", "from_env", "into", "request", "try_into", "with_api_key"];

@@ -2,9 +2,9 @@
 //!
 //! A wrong guess could end a list early without a word, so whatever is in doubt stays a plain call.
 
-use super::super::names::{letters, words};
-use super::super::schema::{Field, Ty, Types};
 use super::{Location, Operation, Payload, Style};
+use crate::codegen::names::{letters, words};
+use crate::codegen::schema::{Field, Ty, Types};
 
 // Names as `letters` gives them, the likeliest first.
 const ITEMS: &[&str] = &["data", "items", "results", "records", "entries", "value", "values"];

@@ -2,12 +2,12 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::super::Result;
-use super::super::document::Document;
-use super::super::json::Json;
-use super::super::names::pascal;
-use super::super::schema::{About, Constant, Normaliser, Ty};
 use super::Source;
+use crate::codegen::Result;
+use crate::codegen::document::Document;
+use crate::codegen::json::Json;
+use crate::codegen::names::pascal;
+use crate::codegen::schema::{About, Constant, Normaliser, Ty};
 
 /// Headers that the engine sets.
 const MANAGED: [&str; 6] =

@@ -1,6 +1,6 @@
 //! The base URL that a document gives.
 
-use super::super::json::Json;
+use crate::codegen::json::Json;
 
 /// The first absolute server URL, with its variables at their defaults.
 pub fn base_url(root: &Json) -> Option<String> {

@@ -3,10 +3,10 @@
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
-use super::super::names::{Namespace, pascal};
-use super::super::schema::{Ty, Types, Union};
 use super::layout::Slot;
 use super::{ident, optional, prose, rust_type};
+use crate::codegen::names::{Namespace, pascal};
+use crate::codegen::schema::{Ty, Types, Union};
 
 /// The code, and the closure that makes its JSON Schema.
 pub fn open_enum(name: &Ident, values: &[String]) -> (TokenStream, TokenStream) {

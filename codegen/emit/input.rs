@@ -3,8 +3,8 @@
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
-use super::super::schema::{Ty, Types};
 use super::rust_type;
+use crate::codegen::schema::{Ty, Types};
 
 /// An argument's type, and the expression that turns the argument into the value.
 pub struct Input {

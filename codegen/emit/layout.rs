@@ -11,7 +11,7 @@ use progenitor_impl::{GenerationSettings, Generator};
 use serde_json::{Map, Value, json};
 use typify::TypeDetails;
 
-use super::super::schema::{Definition, Shape, Ty, Types};
+use crate::codegen::schema::{Definition, Shape, Ty, Types};
 
 /// The place of one field or variant.
 #[derive(Clone)]
@@ -33,7 +33,7 @@ pub fn of(types: &Types) -> Result<Vec<Vec<Slot>>, Box<dyn Error>> {
     for (name, path) in [("BuiltinValue", "::serde_json::Value"), ("BuiltinTimestamp", "crate::Timestamp")] {
         schemas.insert(name.to_owned(), replace(name, path));
     }
-    for definition in &types.0 {
+    for definition in &types.definitions {
         let members: Map<_, _> = members(definition).map(|(name, ty)| (name, schema(ty, types))).collect();
         let schema = match members.is_empty() {
             true => replace(&definition.name, &format!("types::{}", definition.name)),
@@ -67,7 +67,7 @@ pub fn of(types: &Types) -> Result<Vec<Vec<Slot>>, Box<dyn Error>> {
         slots.remove(&(name.to_owned(), member)).ok_or(format!("progenitor changed `{name}`"))
     };
     let layouts = types
-        .0
+        .definitions
         .iter()
         .map(|definition| members(definition).map(|(member, _)| take(&definition.name, member)).collect());
     Ok(layouts.collect::<Result<_, _>>()?)
@@ -89,7 +89,7 @@ fn schema(ty: &Ty, types: &Types) -> Value {
     match ty {
         Ty::Any => reference("BuiltinValue"),
         Ty::Timestamp => reference("BuiltinTimestamp"),
-        Ty::Named(index) => reference(&types.0[*index].name),
+        Ty::Named(index) => reference(&types.definitions[*index].name),
         Ty::Bool => json!({ "type": "boolean" }),
         Ty::Integer(format) => json!({ "type": "integer", "format": format }),
         Ty::Number => json!({ "type": "number" }),

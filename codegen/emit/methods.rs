@@ -3,11 +3,11 @@
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 
-use super::super::api::{Body, Encoding, FilePart, Location, Operation, Parameter, Payload, Style};
-use super::super::names::{Namespace, snake};
-use super::super::schema::{About, Shape, Ty, Types};
 use super::input::Input;
 use super::{ident, prose, rust_type};
+use crate::codegen::api::{Body, Encoding, FilePart, Location, Operation, Parameter, Payload, Style};
+use crate::codegen::names::{Namespace, snake};
+use crate::codegen::schema::{About, Shape, Ty, Types};
 
 /// What `Call` has already, or gets from a trait.
 const CALL_METHODS: &[&str] = &[

@@ -13,13 +13,13 @@ use std::error::Error;
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
-use super::api::Api;
-use super::schema::{Definition, Shape, Ty, Types};
+use crate::codegen::api::Api;
+use crate::codegen::schema::{Definition, Shape, Ty, Types};
 
 /// The source of the `generated` module.
 pub fn client(api: &Api) -> Result<String, Box<dyn Error>> {
     let layouts = layout::of(&api.types)?;
-    let definitions = api.types.0.iter().zip(&layouts).filter(|(definition, _)| !definition.hidden);
+    let definitions = api.types.definitions.iter().zip(&layouts).filter(|(definition, _)| !definition.hidden);
     let definitions = definitions.map(|(definition, slots)| define(definition, slots, &api.types));
     let resources = resources::all(api);
     let base_url = optional(api.base_url.as_ref());
@@ -79,7 +79,7 @@ fn optional(value: Option<impl quote::ToTokens>) -> TokenStream {
     value.map_or(quote!(None), |value| quote!(Some(#value)))
 }
 
-fn rust_type(ty: &Ty, types: &Types) -> TokenStream {
+pub fn rust_type(ty: &Ty, types: &Types) -> TokenStream {
     let around = |wrap: fn(TokenStream) -> TokenStream, inner| wrap(rust_type(inner, types));
     match ty {
         Ty::Any => quote!(serde_json::Value),
@@ -95,7 +95,7 @@ fn rust_type(ty: &Ty, types: &Types) -> TokenStream {
         Ty::Map(value) => around(|value| quote!(std::collections::BTreeMap<String, #value>), value),
         Ty::Nullable(inner) => around(|inner| quote!(Option<#inner>), inner),
         Ty::Named(index) => {
-            let name = ident(&types.0[*index].name);
+            let name = ident(&types.definitions[*index].name);
             quote!(types::#name)
         }
     }

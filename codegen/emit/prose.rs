@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use super::super::schema::About;
+use crate::codegen::schema::About;
 
 /// The description, or else `fallback`, and then what the flags say.
 pub fn about(about: &About, fallback: &str) -> TokenStream {

@@ -4,11 +4,11 @@ use heck::ToShoutySnakeCase;
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
-use super::super::api::{Api, Next, Operation, Paging, Resource};
-use super::super::names::{Namespace, pascal};
-use super::super::schema::{Ty, Types};
 use super::methods::{Method, Variation};
 use super::{ident, optional, prose, rust_type};
+use crate::codegen::api::{Api, Next, Operation, Paging, Resource};
+use crate::codegen::names::{Namespace, pascal};
+use crate::codegen::schema::{Ty, Types};
 
 #[derive(Default)]
 struct Output {

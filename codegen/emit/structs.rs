@@ -3,11 +3,11 @@
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 
-use super::super::names::Namespace;
-use super::super::schema::{Constant, Field, Types};
 use super::input::Input;
 use super::layout::Slot;
 use super::{ident, prose};
+use crate::codegen::names::Namespace;
+use crate::codegen::schema::{Constant, Field, Types};
 
 /// A field in its slot.
 struct Member<'a> {

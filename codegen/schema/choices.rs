@@ -2,10 +2,10 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::super::Result;
-use super::super::json::Json;
 use super::parts::{Parts, detail};
 use super::{Name, Normaliser, Pending, Ty};
+use crate::codegen::Result;
+use crate::codegen::json::Json;
 
 /// Alternatives of which a value meets one.
 pub struct Choice<'a> {

@@ -16,10 +16,10 @@ pub use parts::Parts;
 use parts::detail;
 pub use types::{About, Constant, Definition, Field, Shape, Ty, Types, Union, Variant};
 
-use super::document::Document;
-use super::json::{Address, Json};
-use super::names::{Namespace, pascal, singular};
-use super::{MAX_DEPTH, Result};
+use crate::codegen::document::Document;
+use crate::codegen::json::{Address, Json};
+use crate::codegen::names::{Namespace, pascal, singular};
+use crate::codegen::{MAX_DEPTH, Result};
 
 /// Names that the generated code needs, or that would hurt whoever writes `use types::*`.
 const RESERVED: &[&str] = &[
@@ -85,7 +85,6 @@ pub struct Normaliser<'a> {
     components: HashMap<Address, (&'a str, String)>,
     /// The components that name a schema in their `allOf`.
     children: HashMap<Address, Vec<&'a Json>>,
-    pub known: HashMap<Address, Ty>,
     /// The schemas that are being read, outermost first.
     trail: Vec<Address>,
     pending: VecDeque<(usize, Pending<'a>)>,
@@ -101,7 +100,6 @@ impl<'a> Normaliser<'a> {
             names: Namespace::reserving(RESERVED, "Type"),
             components: HashMap::new(),
             children: HashMap::new(),
-            known: HashMap::new(),
             trail: Vec::new(),
             pending: VecDeque::new(),
             untyped: Vec::new(),
@@ -142,19 +140,19 @@ impl<'a> Normaliser<'a> {
             Name::Own(name) => name.clone(),
             Name::Suggested(name) => self.names.claim(pascal(name)),
         };
-        self.types.0.push(Definition { name, about, shape, hidden: false });
-        Ty::Named(self.types.0.len() - 1)
+        self.types.definitions.push(Definition { name, about, shape, hidden: false });
+        Ty::Named(self.types.definitions.len() - 1)
     }
 
     fn define_later(&mut self, name: &Name, about: About, inside: Pending<'a>) -> Ty {
-        self.pending.push_back((self.types.0.len(), inside));
+        self.pending.push_back((self.types.definitions.len(), inside));
         self.define(name, about, Shape::Struct(Vec::new()))
     }
 
     fn read_pending(&mut self) -> Result<()> {
         while let Some((index, inside)) = self.pending.pop_front() {
-            let name = Name::Suggested(self.types.0[index].name.clone());
-            self.types.0[index].shape = match inside {
+            let name = Name::Suggested(self.types.definitions[index].name.clone());
+            self.types.definitions[index].shape = match inside {
                 Pending::Struct(parts) => Shape::Struct(self.fields(&parts, &name)?),
                 Pending::Union(parts, choice) => Shape::Union(self.union(&parts, &choice, &name)?),
             };
@@ -167,8 +165,8 @@ impl<'a> Normaliser<'a> {
         let name = Name::Own(self.components[&schema.address()].1.clone());
         let about = self.parts(schema)?.about();
         match self.ty(schema, &name)?.without_null() {
-            Ty::Named(index) if self.types.0[index].name == name.as_str() => {
-                self.types.0[index].about = about
+            Ty::Named(index) if self.types.definitions[index].name == name.as_str() => {
+                self.types.definitions[index].about = about
             }
             other => _ = self.define(&name, about, Shape::Alias(other)),
         }
@@ -185,7 +183,7 @@ impl<'a> Normaliser<'a> {
     }
 
     fn ty(&mut self, schema: &'a Json, name: &Name) -> Result<Ty> {
-        if let Some(known) = self.known.get(&schema.address()) {
+        if let Some(known) = self.types.of_schema.get(&schema.address()) {
             return Ok(known.clone());
         }
         if self.trail.contains(&schema.address()) {
@@ -206,7 +204,7 @@ impl<'a> Normaliser<'a> {
         self.trail.pop();
 
         let ty = if parts.allows_null() { ty.or_null() } else { ty };
-        self.known.insert(schema.address(), ty.clone());
+        self.types.of_schema.insert(schema.address(), ty.clone());
         Ok(ty)
     }
 

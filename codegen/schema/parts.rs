@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::super::document::Document;
-use super::super::json::{Address, Json};
-use super::super::{MAX_DEPTH, Result};
 use super::types::{About, Constant};
+use crate::codegen::document::Document;
+use crate::codegen::json::{Address, Json};
+use crate::codegen::{MAX_DEPTH, Result};
 
 /// The keywords that say more about a value than its `type` does.
 const STRUCTURE: [&str; 11] = [

@@ -3,10 +3,10 @@
 use indexmap::IndexMap;
 use indexmap::map::Entry;
 
-use super::super::Result;
-use super::super::names::{Namespace, snake};
 use super::parts::{Parts, Property};
 use super::{Constant, Field, Name, Normaliser, Ty};
+use crate::codegen::Result;
+use crate::codegen::names::{Namespace, snake};
 
 impl<'a> Normaliser<'a> {
     pub(super) fn fields(&mut self, parts: &Parts<'a>, name: &Name) -> Result<Vec<Field>> {

@@ -1,6 +1,8 @@
 //! The shapes that are left of JSON Schema once it is normalised.
 
-use super::super::json::Json;
+use std::collections::HashMap;
+
+use crate::codegen::json::{Address, Json};
 
 /// The type of one place: a member, an item, a parameter, a body or an answer.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -42,11 +44,15 @@ impl Ty {
 
 /// Every named type of a document.
 #[derive(Debug, Default)]
-pub struct Types(pub Vec<Definition>);
+pub struct Types {
+    pub definitions: Vec<Definition>,
+    /// The type of each schema that has been read.
+    pub of_schema: HashMap<Address, Ty>,
+}
 
 impl Types {
     pub fn shape(&self, ty: &Ty) -> Option<&Shape> {
-        if let Ty::Named(index) = ty { Some(&self.0[*index].shape) } else { None }
+        if let Ty::Named(index) = ty { Some(&self.definitions[*index].shape) } else { None }
     }
 
     /// The fields of `ty`; none unless it is a struct.
@@ -56,13 +62,13 @@ impl Types {
 
     pub fn fields_mut(&mut self, ty: &Ty) -> Option<&mut Vec<Field>> {
         let Ty::Named(index) = ty else { return None };
-        if let Shape::Struct(fields) = &mut self.0[*index].shape { Some(fields) } else { None }
+        if let Shape::Struct(fields) = &mut self.definitions[*index].shape { Some(fields) } else { None }
     }
 
     /// Keeps a type that nothing uses out of the user's sight.
     pub fn hide(&mut self, ty: &Ty) {
         if let Ty::Named(index) = ty {
-            self.0[*index].hidden = true;
+            self.definitions[*index].hidden = true;
         }
     }
 

@@ -4,11 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 
-use super::super::Result;
-use super::super::json::{Address, Json};
-use super::super::names::{Namespace, pascal};
 use super::choices::{Branch, Choice};
 use super::{Constant, Name, Normaliser, Parts, Pending, Shape, Ty, Types, Union, Variant};
+use crate::codegen::Result;
+use crate::codegen::json::{Address, Json};
+use crate::codegen::names::{Namespace, pascal};
 
 impl Union {
     /// Merges variants of one type, and leaves whatever has no type to the `Other` that every union has.
@@ -106,12 +106,12 @@ fn lacks_shared_members(branch: &Branch, shared: &Parts, tag: Option<&str>) -> b
 pub fn drop_circular_variants(types: &mut Types) {
     let mut entered = HashSet::new();
     let mut on_trail = HashSet::new();
-    let mut steps: Vec<_> = (0..types.0.len()).rev().map(Step::Enter).collect();
+    let mut steps: Vec<_> = (0..types.definitions.len()).rev().map(Step::Enter).collect();
     while let Some(step) = steps.pop() {
         match step {
             Step::Leave(index) => _ = on_trail.remove(&Ty::Named(index)),
             Step::Enter(index) => {
-                let Shape::Union(union) = &mut types.0[index].shape else { continue };
+                let Shape::Union(union) = &mut types.definitions[index].shape else { continue };
                 if entered.insert(index) {
                     on_trail.insert(Ty::Named(index));
                     union.variants.retain(|variant| !on_trail.contains(&variant.ty));
@@ -134,7 +134,7 @@ enum Step {
 /// Makes a constant of each tag member that has one value in all unions, so that `new` fills it in.
 pub fn fix_tags(types: &mut Types) {
     let mut values = HashMap::<(Ty, String), HashSet<String>>::new();
-    for definition in &types.0 {
+    for definition in &types.definitions {
         let Shape::Union(Union { tag: Some(tag), variants }) = &definition.shape else { continue };
         for variant in variants {
             let is_tag = |field: &super::Field| field.name == *tag && types.is_textual(&field.ty);
