@@ -92,6 +92,12 @@ impl Trail {
                 let more = total(total_pages).map_or(count > 0, |total| next.saturating_sub(first) < total);
                 more.then(|| only(parameter, next.to_string()))
             }
+            Next::Successor { parameter, at } if count > 0 => {
+                self.check_new(page)?;
+                let number = total(Some(at)).ok_or(format!("a page has no number in `{}`", at.join(".")))?;
+                Some(only(parameter, number.saturating_add(1).to_string()))
+            }
+            Next::Successor { .. } => None,
         };
         self.on_first_page = false;
         self.empty_in_a_row = if count == 0 { self.empty_in_a_row + 1 } else { 0 };

@@ -79,6 +79,8 @@ pub(crate) enum Next {
     Offset { parameter: &'static str, total_items: Option<MemberPath> },
     /// The parameter counts pages, from `first`.
     Number { parameter: &'static str, first: u64, total_pages: Option<MemberPath> },
+    /// The parameter counts pages from an unknown start, but each page gives its own number.
+    Successor { parameter: &'static str, at: MemberPath },
 }
 
 /// An operation whose answer is one page of a list, which gives its [`Call`](crate::Call)
