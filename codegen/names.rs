@@ -11,8 +11,10 @@ const KEYWORDS: &str = "abstract as async await become box break const continue 
 /// The lower-case ASCII words of a name in any style.
 pub fn words(name: &str) -> Vec<String> {
     let mut plain = name.replace('\'', "").replace(|c: char| !c.is_ascii_alphanumeric(), " ");
-    // These would split as `i_ds` and `ur_ls`.
-    for (acronym, word) in [("IDs", "Ids"), ("URLs", "Urls"), ("URIs", "Uris"), ("APIs", "Apis")] {
+    // These would split as `i_ds` and `o_auth`.
+    for (acronym, word) in
+        [("IDs", "Ids"), ("URLs", "Urls"), ("URIs", "Uris"), ("APIs", "Apis"), ("OAuth", "Oauth")]
+    {
         plain = plain.replace(acronym, word);
     }
     plain.to_snake_case().split_terminator('_').map(str::to_owned).collect()

@@ -1,7 +1,7 @@
 //! The names that a person would have chosen: `createEnvelope` under Envelopes is `envelopes().create`.
 
 use super::{Operation, Source};
-use crate::codegen::names::{Namespace, is_plural, letters, singular, snake, words};
+use crate::codegen::names::{Namespace, is_plural, singular, snake, words};
 use crate::codegen::schema::{Ty, Types};
 
 const CLIENT_METHODS: &[&str] =
@@ -15,7 +15,14 @@ pub fn resource_namespace() -> Namespace {
 
 /// A tag's words, without a remark such as `(deprecated)`.
 pub fn tag_name(tag: &str) -> String {
-    words(tag.split(" (").next().unwrap_or(tag)).join("_")
+    let tag = tag.split(" (").next().unwrap_or(tag);
+    let mut words = words(tag);
+    // `XCom` and `eSign` are one word each.
+    if words.len() > 1 && words[0].len() == 1 && tag.as_bytes()[1].is_ascii_uppercase() {
+        let initial = words.remove(0);
+        words[0].insert_str(0, &initial);
+    }
+    words.join("_")
 }
 
 /// The first tag, or else the first noun of the path.
@@ -36,16 +43,25 @@ pub fn type_stem(source: &Source, resource: &str) -> String {
 pub fn name_methods(resource: &str, operations: &mut [Operation], types: &Types) {
     let mut wishes = Vec::new();
     for operation in operations {
-        let full = full_name(operation.id.as_deref(), &operation.method.to_lowercase(), &operation.path);
+        let (id, method) = (operation.id.as_deref(), operation.method.to_lowercase());
+        let full = full_name(id, &method, &operation.path);
         let (mut short, was_plural) = without_noun(&full, resource);
-        match short.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-            ["get"] if was_plural && returns_many(operation, types) => short[0] = "list".to_owned(),
-            ["post"] => short[0] = "create".to_owned(),
+        let ended_in_noun = short.len() < full.len() && full.starts_with(&short);
+        // `Envelopes_VoidEnvelope` has the noun twice, whereas `teamSubTeams` means it.
+        if id.is_some_and(|id| id.contains(['_', '.', '/']) && id.contains(char::is_uppercase)) {
+            short = without_noun(&short, resource).0;
+        }
+        match short[0].as_str() {
+            "get" if was_plural && ended_in_noun && returns_many(operation, types) => {
+                short[0] = "list".to_owned()
+            }
+            "post" if short.len() == 1 => short[0] = "create".to_owned(),
+            "post" if ended_in_noun => _ = short.remove(0),
             _ => {}
         }
-        let with_method = [&full[..], &[operation.method.to_lowercase()]].concat();
-        let from_path = path_name(&operation.method.to_lowercase(), &operation.path);
-        let names = [short, full, without_noun(&from_path, resource).0, with_method];
+        let from_path = without_noun(&path_name(&method, &operation.path), resource).0;
+        let with_method = [&full[..], &[method]].concat();
+        let names = [short, full, from_path, with_method];
         wishes.push((was_plural, names.map(|name| snake(&name.join("_"))), operation));
     }
     // Of `patchDags` and `patchDag`, the one about a single thing is `patch`.
@@ -64,7 +80,8 @@ fn returns_many(operation: &Operation, types: &Types) -> bool {
     operation.paging.is_some() || holds_many && !operation.path.ends_with('}')
 }
 
-/// The words of the id, less what a framework added. An id that only restates the route counts as none.
+/// The words of the id, less what a framework added; never empty.
+/// An id that only restates the route counts as none.
 fn full_name(id: Option<&str>, method: &str, path: &str) -> Vec<String> {
     let mut name = words(id.unwrap_or_default());
     let route = words(path);
@@ -127,22 +144,15 @@ fn without_noun(name: &[String], resource: &str) -> (Vec<String>, bool) {
         tag.pop_if(|word| matches!(word.as_str(), "api" | "controller" | "service"));
     }
     // The noun is the whole tag, or else its end: `OpenMeter Customers` is about customers.
-    for noun in (0..tag.len()).map(|skipped| singular(&letters(&tag[skipped..].concat()))) {
-        let (mut short, mut was_plural, mut at) = (Vec::<String>::new(), false, 0);
-        while at < name.len() {
-            let mut ends = (at + 1..=name.len()).take(tag.len() + 2);
-            let end = ends.find(|&end| singular(&name[at..end].concat()) == noun);
-            // `addUserToTeam` would be left hanging.
-            match end.filter(|_| short.last().is_none_or(|word| !PREPOSITIONS.contains(&word.as_str()))) {
-                Some(end) => (was_plural, at) = (is_plural(&name[end - 1]), end),
-                None => {
-                    short.push(name[at].clone());
-                    at += 1;
-                }
-            }
-        }
-        if !short.is_empty() && short.len() < name.len() {
-            return (short, was_plural);
+    for noun in (0..tag.len()).map(|skipped| singular(&tag[skipped..].concat())) {
+        // `addUserToTeam` would be left hanging.
+        let starts = (0..name.len()).filter(|&at| at == 0 || !PREPOSITIONS.contains(&name[at - 1].as_str()));
+        let mut spans =
+            starts.flat_map(|at| (at + 1..=name.len()).take(tag.len() + 2).map(move |end| at..end));
+        let found =
+            spans.find(|span| span.len() < name.len() && singular(&name[span.clone()].concat()) == noun);
+        if let Some(span) = found {
+            return ([&name[..span.start], &name[span.end..]].concat(), is_plural(&name[span.end - 1]));
         }
     }
     (name.to_vec(), false)

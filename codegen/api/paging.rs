@@ -51,6 +51,7 @@ const OFFSET_PARAMETERS: &[&str] = &["offset", "pageoffset", "skip"];
 const TOTAL_ITEMS: &[&str] =
     &["totalcount", "totalitems", "totalentries", "totalresults", "totalrecords", "total"];
 const NUMBER_PARAMETERS: &[&str] = &["page", "pagenumber", "pagenum", "pageindex"];
+const OWN_NUMBERS: &[&str] = &["currentpage", "pagenumber", "pageindex", "page"];
 const TOTAL_PAGES: &[&str] = &["totalpages", "numpages", "pagecount"];
 
 /// How far below the top of a page its cursor or total may be, as in `_links.next.href`.
@@ -69,6 +70,7 @@ pub enum Next {
     Link { at: Vec<String> },
     Offset { parameter: String, total_items: Option<Vec<String>> },
     Number { parameter: String, first: u64, total_pages: Option<Vec<String>> },
+    Successor { parameter: String, at: Vec<String> },
 }
 
 impl Paging {
@@ -103,10 +105,13 @@ impl Paging {
             {
                 Next::Offset { parameter: input.name.clone(), total_items: count(TOTAL_ITEMS) }
             } else {
-                // Counting from the wrong number would skip or repeat a page, so the document has to give it.
+                // Counting from the wrong number would skip a page, so the document or the page has to give it.
                 let input = parameter(NUMBER_PARAMETERS, true)?;
-                let first = input.start.filter(|first| *first <= 1)?;
-                Next::Number { parameter: input.name.clone(), first, total_pages: count(TOTAL_PAGES) }
+                let parameter = input.name.clone();
+                match input.start.filter(|first| *first <= 1) {
+                    Some(first) => Next::Number { parameter, first, total_pages: count(TOTAL_PAGES) },
+                    None => Next::Successor { parameter, at: count(OWN_NUMBERS)? },
+                }
             };
         Some(Self { items, next })
     }

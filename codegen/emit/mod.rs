@@ -4,7 +4,7 @@ mod enums;
 mod input;
 mod layout;
 mod methods;
-mod prose;
+pub mod prose;
 mod resources;
 mod structs;
 

@@ -140,6 +140,7 @@ fn list(marker: &Ident, operation: &Operation, types: &Types) -> Option<TokenStr
     let path = |steps: &Vec<String>| quote!(&[#(#steps),*]);
     let next = match next {
         Next::Cursor { parameter, at } => quote!(Cursor { parameter: #parameter, at: &[#(#at),*] }),
+        Next::Successor { parameter, at } => quote!(Successor { parameter: #parameter, at: &[#(#at),*] }),
         Next::Link { at } => quote!(Link { at: &[#(#at),*] }),
         Next::Offset { parameter, total_items } => {
             let total = optional(total_items.as_ref().map(path));

@@ -215,7 +215,14 @@ impl<'a> Normaliser<'a> {
         let requires = |part: &Json| !part["required"].items().is_empty();
         let bases = schema["allOf"].items().iter().filter(|base| detail(base) > 0 || requires(base));
         let bases: Vec<_> = self.document.target(schema)?.into_iter().chain(bases).collect();
-        let adds = requires(schema) || ADDITIONS.iter().any(|keyword| schema.has(keyword));
+        // A named child of a discriminated parent is a type of its own, even with nothing added.
+        let is_child = self.components.contains_key(&schema.address())
+            && schema["allOf"].items().iter().any(|base| {
+                self.document
+                    .resolve(base)
+                    .is_ok_and(|base| base.has("discriminator") && base.has("properties"))
+            });
+        let adds = is_child || requires(schema) || ADDITIONS.iter().any(|keyword| schema.has(keyword));
         Ok(if let ([only], false) = (bases.as_slice(), adds) { Some(only) } else { None })
     }
 
@@ -230,12 +237,9 @@ impl<'a> Normaliser<'a> {
             [] => Ok(Ty::Any),
             [kind] => self.ty_of_kind(schema, parts, kind, name),
             kinds => {
-                let mut variants = Vec::new();
-                for kind in kinds {
-                    let ty = self.ty_of_kind(schema, parts, kind, &name.with(kind))?;
-                    variants.push(Variant { label: pascal(kind), ty, tags: Vec::new() });
-                }
-                Ok(self.define(name, parts.about(), Shape::Union(Union::new(None, variants))))
+                let types = kinds.iter().map(|kind| self.ty_of_kind(schema, parts, kind, &name.with(kind)));
+                let types = types.collect::<Result<_>>()?;
+                Ok(self.either(types, name, parts.about()))
             }
         }
     }
@@ -250,14 +254,14 @@ impl<'a> Normaliser<'a> {
                 Ty::Integer(sized.unwrap_or("int64"))
             }
             "string" | "file" => self.string(parts, parts.spelled_values().into_iter().collect(), name),
-            "array" => Ty::List(Box::new(self.item(schema, parts, &name.of_item())?)),
+            "array" => Ty::List(Box::new(self.item(parts, &name.of_item())?)),
             "object" if parts.has_properties() => {
                 self.define_later(name, parts.about(), Pending::Struct(parts.clone()))
             }
             "object" => {
                 let patterned = parts.get("patternProperties").members().map(|(_, values)| values);
                 let values = patterned.chain([parts.get("additionalProperties")]);
-                Ty::Map(Box::new(self.common_ty(schema, values, &name.with("value"))?))
+                Ty::Map(Box::new(self.entry(values, &name.with("value"))?))
             }
             _ => self.give_up(schema, "its `type` is not one of JSON Schema's"),
         })
@@ -272,25 +276,16 @@ impl<'a> Normaliser<'a> {
         }
     }
 
-    fn item(&mut self, schema: &'a Json, parts: &Parts<'a>, name: &Name) -> Result<Ty> {
+    fn item(&mut self, parts: &Parts<'a>, name: &Name) -> Result<Ty> {
         let items = parts.iter().filter_map(|part| part.get("items")).max_by_key(|items| detail(items));
         let tuple = parts.get("prefixItems").items().iter().chain(parts.get("items").items());
-        self.common_ty(schema, tuple.chain(items), name)
+        self.entry(tuple.chain(items), name)
     }
 
-    /// The type that all `schemas` share, for a list or map that has only one for its contents.
-    fn common_ty(
-        &mut self,
-        holder: &'a Json,
-        schemas: impl Iterator<Item = &'a Json>,
-        name: &Name,
-    ) -> Result<Ty> {
+    /// The one type for all that a list or map holds, even if it is a tuple.
+    fn entry(&mut self, schemas: impl Iterator<Item = &'a Json>, name: &Name) -> Result<Ty> {
         let described = schemas.filter(|schema| detail(schema) > 0);
-        let mut types = described.map(|schema| self.ty(schema, name)).collect::<Result<Vec<_>>>()?;
-        types.dedup();
-        if types.len() > 1 {
-            return Ok(self.give_up(holder, "its entries differ in type"));
-        }
-        Ok(types.pop().unwrap_or(Ty::Any))
+        let types = described.map(|schema| self.ty(schema, name)).collect::<Result<_>>()?;
+        Ok(self.either(types, name, About::default()))
     }
 }

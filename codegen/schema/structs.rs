@@ -1,7 +1,6 @@
 //! The fields of a struct.
 
-use indexmap::IndexMap;
-use indexmap::map::Entry;
+use indexmap::{IndexMap, IndexSet};
 
 use super::parts::{Parts, Property};
 use super::{Constant, Field, Name, Normaliser, Ty};
@@ -11,27 +10,28 @@ use crate::codegen::names::{Namespace, snake};
 impl<'a> Normaliser<'a> {
     pub(super) fn fields(&mut self, parts: &Parts<'a>, name: &Name) -> Result<Vec<Field>> {
         let (properties, required) = (parts.properties(), parts.required());
-        let mut fields = IndexMap::new();
-        for (&member, &property) in &properties {
-            fields.insert(member, self.field(member, property, required.contains(member), name)?);
+        let mut fields = Vec::new();
+        for (member, property) in &properties {
+            fields.push(self.field(member, *property, required.contains(member), name)?);
         }
 
-        // What only some branches of a choice have is optional.
+        // What only the branches of a choice have is optional, and of any type that one of them gives it.
+        let mut of_branches = IndexMap::<_, (Field, IndexSet<Ty>)>::new();
         for branch in self.choices(parts)?.iter().flat_map(|choice| &choice.branches) {
             for (member, property) in branch.parts.properties() {
-                if properties.contains_key(member) {
-                    continue;
-                }
-                let field = Field { constant: None, ..self.field(member, property, false, name)? };
-                match fields.entry(member) {
-                    Entry::Vacant(vacant) => _ = vacant.insert(field),
-                    Entry::Occupied(mut known) => self.widen(known.get_mut(), &field.ty, property),
+                if !properties.contains_key(member) {
+                    let field = self.field(member, property, false, name)?;
+                    let ty = field.ty.clone();
+                    of_branches.entry(member).or_insert((field, IndexSet::new())).1.insert(ty);
                 }
             }
         }
+        for (member, (field, types)) in of_branches {
+            let ty = self.either(types, &name.with(member), field.about.clone());
+            fields.push(Field { ty, constant: None, ..field });
+        }
 
         // A member that is already spelled the Rust way keeps its name: `type` comes before `@type`.
-        let mut fields: Vec<_> = fields.into_values().collect();
         let mut by_right: Vec<_> = fields.iter_mut().collect();
         by_right.sort_by_key(|field| field.ident.trim_end_matches('_') != field.name);
         let mut idents = Namespace::reserving(&["extra"], "_field");
@@ -39,16 +39,6 @@ impl<'a> Normaliser<'a> {
             field.ident = idents.claim(field.ident.clone());
         }
         Ok(fields)
-    }
-
-    fn widen(&mut self, field: &mut Field, other: &Ty, property: Property<'a>) {
-        if field.ty == *other {
-            return;
-        }
-        field.ty = match self.types.is_textual(&field.ty) && self.types.is_textual(other) {
-            true => Ty::Text,
-            false => self.give_up(property.schema, "another branch gives this member another type"),
-        };
     }
 
     fn field(

@@ -72,6 +72,21 @@ impl Types {
         }
     }
 
+    /// What to call a variant that holds `ty`.
+    pub fn label(&self, ty: &Ty) -> &str {
+        match ty {
+            Ty::Any | Ty::Nullable(_) => "Value",
+            Ty::Bool => "Boolean",
+            Ty::Integer(_) => "Integer",
+            Ty::Number => "Number",
+            Ty::Text => "String",
+            Ty::Timestamp => "Timestamp",
+            Ty::List(_) => "Array",
+            Ty::Map(_) => "Object",
+            Ty::Named(index) => &self.definitions[*index].name,
+        }
+    }
+
     /// Whether `ty` can be made from any `&str`.
     pub fn is_textual(&self, ty: &Ty) -> bool {
         *ty == Ty::Text || matches!(self.shape(ty), Some(Shape::Id | Shape::Enum(_)))

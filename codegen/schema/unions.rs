@@ -2,10 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::choices::{Branch, Choice};
-use super::{Constant, Name, Normaliser, Parts, Pending, Shape, Ty, Types, Union, Variant};
+use super::{About, Constant, Field, Name, Normaliser, Parts, Pending, Shape, Ty, Types, Union, Variant};
 use crate::codegen::Result;
 use crate::codegen::json::{Address, Json};
 use crate::codegen::names::{Namespace, pascal};
@@ -25,6 +25,22 @@ impl Union {
 }
 
 impl<'a> Normaliser<'a> {
+    /// A type that holds any of `types`, where the document has no `oneOf` to name the variants by.
+    pub(super) fn either(&mut self, types: IndexSet<Ty>, name: &Name, about: About) -> Ty {
+        let is_nullable = types.iter().any(|ty| matches!(ty, Ty::Nullable(_)));
+        let types: IndexSet<_> = types.into_iter().map(Ty::without_null).collect();
+        let ty = if types.len() <= 1 || types.contains(&Ty::Any) {
+            types.into_iter().reduce(|_, _| Ty::Any).unwrap_or(Ty::Any)
+        } else if types.iter().all(|ty| self.types.is_textual(ty)) {
+            Ty::Text
+        } else {
+            let variant = |ty| Variant { label: self.types.label(&ty).to_owned(), ty, tags: Vec::new() };
+            let union = Union::new(None, types.into_iter().map(variant).collect());
+            self.define(name, about, Shape::Union(union))
+        };
+        if is_nullable { ty.or_null() } else { ty }
+    }
+
     pub(super) fn union(&mut self, shared: &Parts<'a>, choice: &Choice<'a>, name: &Name) -> Result<Union> {
         let tag = choice.discriminator["propertyName"].text();
         let mut mapped = HashMap::<Address, Vec<String>>::new();
@@ -137,7 +153,7 @@ pub fn fix_tags(types: &mut Types) {
     for definition in &types.definitions {
         let Shape::Union(Union { tag: Some(tag), variants }) = &definition.shape else { continue };
         for variant in variants {
-            let is_tag = |field: &super::Field| field.name == *tag && types.is_textual(&field.ty);
+            let is_tag = |field: &Field| field.name == *tag && types.is_textual(&field.ty);
             // A base also stands for every tag that is not known.
             if variant.label != "Base" && types.fields(&variant.ty).iter().any(is_tag) {
                 values.entry((variant.ty.clone(), tag.clone())).or_default().extend(variant.tags.clone());

@@ -90,9 +90,9 @@ fn report_types(api: &Api) {
         places
             .extend(operation.body.iter().filter_map(|body| body.ty()).chain(operation.answer.payload.ty()));
     }
-    let values = places.iter().filter(|ty| ty.holds_any()).count();
-    let share = 100.0 * (1.0 - values as f64 / places.len().max(1) as f64);
-    println!("  typed       {share:.1}% of {} places; {values} hold a serde_json::Value", places.len());
-    println!("  given up    {} schemas; any other Value is free-form in the document", api.untyped.len());
+    let (given_up, values) = (api.untyped.len(), places.iter().filter(|ty| ty.holds_any()).count());
+    let share = |untyped: usize| 100.0 * (1.0 - untyped as f64 / places.len().max(1) as f64);
+    println!("  typed       {:.1}% of {} places; {given_up} schemas given up", share(given_up), places.len());
+    println!("              {:.1}% if what the document leaves free-form counts as untyped", share(values));
     api.untyped.iter().for_each(|place| println!("    {place}"));
 }

@@ -1,0 +1,92 @@
+//! The types of the bundled document, as a user meets them.
+
+use std::collections::HashMap;
+use std::time::{Duration, SystemTime};
+
+use bonafide_sdk::types::{CreateEnvelope, DedupeOn, Envelope, EnvelopeStatus, RecipientInput, Session};
+use bonafide_sdk::{Client, Timestamp};
+use serde_json::{Value, json};
+use wiremock::matchers::any;
+use wiremock::{Mock, MockServer, ResponseTemplate};
+
+#[test]
+fn body_is_written_sorted_with_extras_merged_in() {
+    let body = CreateEnvelope::new("tpl_1")
+        .recipients([RecipientInput::new("ada@example.com").role("signer").name("Ada")])
+        .extra("zone", json!({ "b": 1, "a": 2 }))
+        .extra("externalId", Value::Null)
+        .external_id("overridden")
+        .extra("locale", "fi")
+        .dedupe_on(DedupeOn::ExternalId);
+    let expected = concat!(
+        r#"{"dedupeOn":"external_id","externalId":null,"locale":"fi","#,
+        r#""recipients":[{"email":"ada@example.com","name":"Ada","role":"signer"}],"#,
+        r#""template":"tpl_1","zone":{"a":2,"b":1}}"#,
+    );
+    assert_eq!(serde_json::to_string(&body).unwrap(), expected);
+}
+
+#[test]
+#[allow(clippy::needless_borrows_for_generic_args)]
+fn map_setter_takes_pairs_owned_or_borrowed() {
+    let new = || CreateEnvelope::new("tpl_1");
+    let owned = HashMap::from([("team".to_owned(), "people".to_owned())]);
+    let expected = new().metadata([("team", "people")]);
+    assert_eq!(new().metadata(&[("team", "people")]), expected);
+    assert_eq!(new().metadata(&HashMap::from([("team", "people")])), expected);
+    assert_eq!(new().metadata(&owned), expected);
+    assert_eq!(new().metadata(owned), expected);
+}
+
+#[test]
+fn unknown_members_and_values_are_kept_and_null_is_absent() {
+    let text = r#"{"id":"env_1","st\u0061tus":"expired","recipients":null,"locale":"fi"}"#;
+    let envelope: Envelope = serde_json::from_str(text).unwrap();
+    assert_eq!(envelope.id, "env_1");
+    assert_eq!(envelope.status, Some(EnvelopeStatus::Other("expired".into())));
+    assert_eq!(envelope.recipients, None);
+    assert_eq!(json!(envelope), json!({ "id": "env_1", "status": "expired", "locale": "fi" }));
+}
+
+#[tokio::test]
+async fn optional_member_of_the_wrong_type_moves_to_the_nearest_extra() {
+    let server = MockServer::start().await;
+    let answer =
+        json!({ "id": "env_1", "createdAt": 17, "recipients": [{ "id": "rcp_1", "name": ["Ada"] }] });
+    Mock::given(any()).respond_with(ResponseTemplate::new(200).set_body_json(&answer)).mount(&server).await;
+    let client = Client::builder().api_key("key").base_url(server.uri()).build().unwrap();
+
+    let envelope = client.envelopes().get("env_1").await.unwrap().into_inner();
+    assert_eq!(json!(envelope.extra), json!({ "createdAt": 17 }));
+    assert_eq!(envelope.recipients.as_ref().unwrap()[0].extra["name"], json!(["Ada"]));
+    assert_eq!(json!(envelope), answer);
+    assert!(serde_json::from_value::<Envelope>(answer).is_err(), "only an answer is read leniently");
+}
+
+#[test]
+fn debug_hides_secrets_and_the_values_of_extras() {
+    let session = Session::new().url("https://example.com/s3cret").extra("token", "s3cret");
+    assert_eq!(format!("{session:?}"), r#"Session { url: <hidden>, expires_at: None, extra: ["token"] }"#);
+}
+
+#[test]
+fn timestamp_compares_as_an_instant_and_encodes_as_it_came() {
+    let minute = Timestamp::from(SystemTime::UNIX_EPOCH + Duration::from_secs(60));
+    assert_eq!(minute.as_str(), "1970-01-01T00:01:00Z");
+    for text in ["1970-01-01T02:01:00+02:00", "1970-01-01T00:01:00.000Z", "1970-01-01 00:01:00"] {
+        let timestamp: Timestamp = serde_json::from_value(json!(text)).unwrap();
+        assert_eq!((json!(timestamp), &timestamp), (json!(text), &minute));
+    }
+    assert!("9999-12-31T23:59:59Z".parse::<Timestamp>().unwrap() > minute);
+    assert!("0001-01-01T00:00:00".parse::<Timestamp>().unwrap() < minute);
+    assert!("yesterday".parse::<Timestamp>().is_err());
+}
+
+#[test]
+fn json_schema_describes_a_body_and_validates_one() {
+    let schema = bonafide_sdk::schemars::schema_for!(CreateEnvelope).to_value();
+    assert_eq!(schema["properties"]["template"]["description"], "The template to send.");
+    let body = CreateEnvelope::new("tpl_1").recipients([RecipientInput::new("ada@example.com")]);
+    assert!(jsonschema::is_valid(&schema, &json!(body)));
+    assert!(!jsonschema::is_valid(&schema, &json!({ "template": "tpl_1", "recipients": [{}] })));
+}

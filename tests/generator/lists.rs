@@ -1,0 +1,77 @@
+use crate::{first_operation, read};
+
+const TEXT: &str = "{ type: string }";
+const COUNT: &str = "{ type: integer }";
+const DATA: &str = "data: { type: array }";
+
+/// How a GET with one query parameter, and a page with these members, is paged.
+fn paging(parameter: &str, schema: &str, members: &str) -> Option<String> {
+    let api = read(&format!(
+        "paths: {{ /things: {{ get: {{
+           parameters: [{{ name: {parameter}, in: query, style: deepObject, schema: {schema} }}],
+           responses: {{ 200: {{ content: {{ application/json: {{ schema: {{ properties: {{ {members} }} }} }} }} }} }} }} }} }}"
+    ));
+    let paging = first_operation(&api).paging.as_ref()?;
+    Some(format!("{} {:?}", paging.items.name, paging.next).replace('"', ""))
+}
+
+fn object(member: &str, schema: &str) -> String {
+    format!("{{ properties: {{ {member}: {schema} }} }}")
+}
+
+#[test]
+fn cursor_is_found_under_its_usual_names() {
+    let found = paging("pageToken", TEXT, &format!("{DATA}, next_page_token: {TEXT}"));
+    assert_eq!(found.unwrap(), "data Cursor { parameter: pageToken, at: [next_page_token] }");
+    let found = paging("page", &object("after", TEXT), &format!("{DATA}, meta: {}", object("next", TEXT)));
+    assert_eq!(found.unwrap(), "data Cursor { parameter: page[after], at: [meta, next] }");
+}
+
+#[test]
+fn link_is_followed_even_where_there_is_a_cursor_parameter() {
+    let links = object("next", &object("href", TEXT));
+    assert_eq!(
+        paging("cursor", TEXT, &format!("{DATA}, _links: {links}")).unwrap(),
+        "data Link { at: [_links, next, href] }"
+    );
+    let found = paging("cursor", TEXT, &format!("{DATA}, next: {{ type: string, format: uri }}"));
+    assert_eq!(found.unwrap(), "data Link { at: [next] }");
+}
+
+#[test]
+fn offset_uses_a_total_if_there_is_one() {
+    let found = paging("offset", COUNT, &format!("{DATA}, total_entries: {COUNT}"));
+    assert_eq!(found.unwrap(), "data Offset { parameter: offset, total_items: Some([total_entries]) }");
+    // `count` may be the size of this page.
+    let found = paging("offset", COUNT, &format!("{DATA}, count: {COUNT}"));
+    assert_eq!(found.unwrap(), "data Offset { parameter: offset, total_items: None }");
+}
+
+#[test]
+fn page_numbers_need_a_known_start_or_a_page_that_gives_its_own() {
+    let found = paging(
+        "page",
+        "{ type: integer, default: 1 }",
+        &format!("{DATA}, info: {}", object("num_pages", COUNT)),
+    );
+    assert_eq!(
+        found.unwrap(),
+        "data Number { parameter: page, first: 1, total_pages: Some([info, num_pages]) }"
+    );
+    let found = paging("page", COUNT, &format!("{DATA}, currentPage: {COUNT}"));
+    assert_eq!(found.unwrap(), "data Successor { parameter: page, at: [currentPage] }");
+    assert_eq!(paging("page", COUNT, DATA), None);
+}
+
+#[test]
+fn items_are_the_only_array_that_could_be_them() {
+    let items = |members: &str| Some(paging("offset", COUNT, members)?.split(' ').next()?.to_owned());
+    assert_eq!(items("pets: { type: array }, warnings: { type: array }").unwrap(), "pets");
+    assert_eq!(items("owners: { type: array }, things: { type: array }").unwrap(), "things");
+    assert_eq!(items("cats: { type: array }, dogs: { type: array }"), None);
+}
+
+#[test]
+fn cursor_that_may_only_be_an_echo_makes_no_list() {
+    assert_eq!(paging("cursor", TEXT, &format!("{DATA}, cursor: {TEXT}")), None);
+}

@@ -1,0 +1,113 @@
+use crate::codegen::api::{Location, Payload, Style};
+use crate::{first_operation, read, written};
+
+#[test]
+fn parameters_come_from_the_path_item_the_operation_and_the_template() {
+    let api = read(
+        "paths:
+  /a/{undeclared}/b/{id}:
+    parameters:
+      - { name: id, in: path, schema: { type: integer } }
+      - { name: limit, in: query, schema: { type: string } }
+    get:
+      parameters:
+        - { name: limit, in: query, schema: { type: integer } }
+        - { name: tags, in: query, explode: false, schema: { items: { type: string } } }
+        - { $ref: '#/components/parameters/Trace' }
+        - { name: IDEMPOTENCY-KEY, in: header }
+        - { name: Authorization, in: header, required: true }
+components:
+  parameters:
+    Trace: { name: X-Trace, in: header, schema: { type: boolean } }",
+    );
+    let operation = first_operation(&api);
+    let parameters =
+        operation.parameters.iter().map(|each| (&*each.name, each.location, written(&each.ty, &api)));
+    let expected = [
+        ("undeclared", Location::Path, "String"),
+        ("id", Location::Path, "i64"),
+        ("limit", Location::Query(Style::Exploded), "i64"),
+        ("tags", Location::Query(Style::Joined(',')), "Vec<String>"),
+        ("X-Trace", Location::Header, "bool"),
+    ];
+    assert_eq!(
+        parameters.collect::<Vec<_>>(),
+        expected.map(|(name, place, ty)| (name, place, ty.to_owned()))
+    );
+    assert!(operation.keyed);
+}
+
+#[test]
+fn only_empty_security_makes_a_call_public() {
+    for (top, own, is_public) in [
+        ("", "", false),
+        ("", "security: []", true),
+        ("security: []", "", true),
+        ("security: []", "security: [{ key: [] }]", false),
+        ("", "security: [{}]", true),
+        ("", "security: [{}, { key: [] }]", false),
+    ] {
+        let api = read(&format!("{top}\npaths: {{ /a: {{ get: {{ {own} }} }} }}"));
+        assert_eq!(first_operation(&api).public, is_public, "{top} / {own}");
+    }
+}
+
+#[test]
+fn base_url_is_the_first_absolute_server_or_none() {
+    for (servers, expected) in [
+        ("[]", None),
+        ("[{ url: /v2 }]", None),
+        ("[{ url: 'https://{tenant}.example.com' }]", None),
+        ("[{ url: /v2 }, { url: 'https://example.com/v2' }]", Some("https://example.com/v2")),
+        (
+            "[{ url: 'http://localhost:{port}', variables: { port: { default: 80 } } }]",
+            Some("http://localhost:80"),
+        ),
+    ] {
+        let api = read(&format!("servers: {servers}\npaths: {{ /a: {{ get: {{}} }} }}"));
+        assert_eq!(api.base_url.as_deref(), expected, "{servers}");
+    }
+}
+
+#[test]
+fn successful_responses_decide_the_answers_type() {
+    let json = |kind| format!("{{ content: {{ application/json: {{ schema: {{ type: {kind} }} }} }} }}");
+    let (number, flag) = (json("number"), json("boolean"));
+    for (responses, expected) in [
+        (format!("200: {number}, 201: {number}, 400: {flag}"), "f64"),
+        (format!("2XX: {number}, default: {flag}"), "f64"),
+        (format!("default: {flag}"), "bool"),
+        (format!("200: {number}, 204: {{}}"), "Option<f64>"),
+        (format!("200: {number}, 202: {flag}"), "GetAResponse"),
+        (format!("302: {{}}, default: {flag}"), "Nothing"),
+        ("200: { content: { text/plain: {} } }".to_owned(), "Text"),
+        ("200: { content: { application/pdf: {}, application/zip: {} } }".to_owned(), "Download"),
+        ("200: { content: { '*/*': { schema: { type: string, format: binary } } } }".to_owned(), "Download"),
+        ("200: { content: { application/xml: {}, application/hal+json: {} } }".to_owned(), "Value"),
+    ] {
+        let api = read(&format!("paths: {{ /a: {{ get: {{ responses: {{ {responses} }} }} }} }}"));
+        let payload: &Payload = &first_operation(&api).answer.payload;
+        assert_eq!(
+            payload.ty().map_or(format!("{payload:?}"), |ty| written(ty, &api)),
+            expected,
+            "{responses}"
+        );
+    }
+}
+
+#[test]
+fn extensions_carry_over_by_name_unless_the_document_has_its_own() {
+    let mut api = read(
+        "paths:
+  /again: { post: { tags: [Envelope], operationId: envelopes.resend } }
+  /check: { post: { tags: [Public], operationId: verify, x-repeatable: false } }
+  /other: { post: { tags: [Others], operationId: resend } }",
+    );
+    api.inherit_extensions(&crate::codegen::generate("openapi/bona-fide.yaml".as_ref()).unwrap().api);
+    let [resend, verify, other] = [0, 1, 2].map(|index| &api.resources[index].operations[0]);
+    assert_eq!(resend.extensions.rate_limit_is_final, Some(true));
+    assert_eq!(resend.about.evidence, None);
+    assert_eq!(verify.extensions.repeatable, Some(false));
+    assert_eq!(verify.extensions.limit_group.as_deref(), Some("verify"));
+    assert_eq!(other.extensions.rate_limit_is_final, None);
+}
