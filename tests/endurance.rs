@@ -3,55 +3,72 @@
 
 #![cfg(target_os = "linux")]
 
+use std::alloc::System;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use bonafide_sdk::types::CreateEnvelope;
 use bonafide_sdk::{Client, Upload};
 use futures_util::{StreamExt, stream};
+use stats_alloc::{INSTRUMENTED_SYSTEM, StatsAlloc};
 
 const FILE_SIZE: u64 = 512 << 20;
+
+#[global_allocator]
+static HEAP: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 #[ignore = "long"]
 async fn soak_leaves_memory_flat_and_no_task_or_socket() {
-    let server = Server::start();
     let metrics = tokio::runtime::Handle::current().metrics();
     let in_use = || (metrics.num_alive_tasks(), fs::read_dir("/proc/self/fd").unwrap().count());
     let before = in_use();
-
+    let server = Server::start();
     let client = server.client();
+    let heap_before = heap_megabytes();
+
     let create = |_| tokio::spawn(client.envelopes().create(CreateEnvelope::new("tpl_1")));
-    let mut rounds = stream::iter(0..100_000)
-        .map(create)
-        .buffer_unordered(1000)
-        .map(|sent| u64::from(sent.unwrap().unwrap().meta().attempts()))
-        .chunks(10_000);
+    let calls = stream::iter(0..100_000).map(create).buffer_unordered(1000);
+    let mut rounds = calls.map(|sent| sent.unwrap().unwrap().meta().attempts()).chunks(10_000);
     let (mut resident, mut requests) = (Vec::new(), 0);
     while let Some(attempts) = rounds.next().await {
-        requests += attempts.iter().sum::<u64>();
+        requests += attempts.iter().sum::<u32>();
         resident.push(megabytes("VmRSS"));
     }
     drop(rounds);
-    drop(client);
-    let settled = async {
-        while in_use() != before {
-            tokio::time::sleep(Duration::from_millis(10)).await;
-        }
-    };
-    _ = tokio::time::timeout(Duration::from_secs(30), settled).await;
 
-    println!("100000 calls, {requests} requests; MB resident after each 10000: {resident:.1?}");
-    println!("tasks and descriptors: {before:?} before, {:?} after", in_use());
+    // With its connections closed, what the client still holds is what the calls left behind.
+    drop(server);
+    until(|| in_use().1 == before.1).await;
+    let left_behind = heap_megabytes() - heap_before;
+    drop(client);
+    until(|| in_use() == before).await;
+
+    println!("100000 calls, {requests} requests; MB resident after each 10000: {resident:.0?}");
+    println!(
+        "heap left: {left_behind:.2} MB; tasks and descriptors: {before:?} before, {:?} after",
+        in_use()
+    );
     assert!(requests > 105_000, "the faults did not strike");
     assert_eq!(in_use(), before);
-    // One allocation left by each of the last 50,000 calls would be more than this.
-    assert!(resident[9] < resident[..5].iter().copied().fold(0.0, f64::max) + 1.5);
+    assert!(left_behind < 2.0 && resident[9] < resident[1] * 1.5);
+}
+
+async fn until(settled: impl Fn() -> bool) {
+    let patience = Instant::now() + Duration::from_secs(30);
+    while !settled() && Instant::now() < patience {
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+}
+
+fn heap_megabytes() -> f64 {
+    let heap = HEAP.stats();
+    (heap.bytes_allocated as f64 - heap.bytes_deallocated as f64) / 1e6
 }
 
 #[tokio::test]
