@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use bonafide_sdk::types::CreateEnvelope;
-use bonafide_sdk::{Client, Upload};
+use bonafide_sdk::{Client, RetryPolicy, Upload};
 use futures_util::{StreamExt, stream};
 use stats_alloc::{INSTRUMENTED_SYSTEM, StatsAlloc};
 
@@ -45,6 +45,8 @@ async fn soak_leaves_memory_flat_and_no_task_or_socket() {
     // With its connections closed, what the client still holds is what the calls left behind.
     drop(server);
     until(|| in_use().1 == before.1).await;
+    // The pool discards closed connections only when it is next asked for one.
+    client.envelopes().get("env_1").retry(RetryPolicy::never()).await.unwrap_err();
     let left_behind = heap_megabytes() - heap_before;
     drop(client);
     until(|| in_use() == before).await;
@@ -56,7 +58,7 @@ async fn soak_leaves_memory_flat_and_no_task_or_socket() {
     );
     assert!(requests > 105_000, "the faults did not strike");
     assert_eq!(in_use(), before);
-    assert!(left_behind < 2.0 && resident[9] < resident[1] * 1.5);
+    assert!(left_behind < 0.5 && resident[9] < resident[1] * 1.5);
 }
 
 async fn until(settled: impl Fn() -> bool) {
