@@ -1,7 +1,6 @@
 //! One use of each feature that the peer lacks, checked against what the server sends.
 
 use std::hint::black_box;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -15,7 +14,7 @@ use super::{API_KEY, RECIPIENTS, external_id, sdk};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Feature {
-    Save { path: PathBuf, bytes: u64 },
+    Save { bytes: u64 },
     Stream { bytes: u64 },
     CreateOnce { recipients: usize },
     Poll,
@@ -29,8 +28,10 @@ impl Feature {
     pub async fn exercise(&self, client: &Client, number: u64) -> Result<()> {
         let (envelopes, id) = (client.envelopes(), external_id(number));
         match *self {
-            Self::Save { ref path, bytes } => {
-                envelopes.download(id).save_to(path).await?;
+            Self::Save { bytes } => {
+                let folder = tempfile::tempdir()?;
+                let path = folder.path().join("signed.pdf");
+                envelopes.download(id).save_to(&path).await?;
                 ensure!(path.metadata()?.len() == bytes, "the file has another length");
             }
             Self::Stream { bytes } => {

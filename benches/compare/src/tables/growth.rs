@@ -55,10 +55,7 @@ fn upload() -> Result<Lines> {
 }
 
 fn download_to_file() -> Result<Lines> {
-    let folder = tempfile::tempdir()?;
-    at_two_sizes("Download N MiB to a file", 64, |mib| {
-        download(Feature::Save { path: folder.path().join(format!("{mib}.pdf")), bytes: mib << 20 }, mib)
-    })
+    at_two_sizes("Download N MiB to a file", 64, |mib| download(Feature::Save { bytes: mib << 20 }, mib))
 }
 
 fn download_as_stream() -> Result<Lines> {
