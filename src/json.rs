@@ -1,9 +1,10 @@
 //! JSON to and from bytes: always the same bytes out, and forgiving on the way in.
 
 use std::cell::Cell;
+use std::marker::PhantomData;
 
 use serde::Serialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, DeserializeSeed};
 
 /// Why a successful answer could not be read. It quotes nothing of the body, which may hold secrets.
 #[derive(Debug)]
@@ -17,17 +18,29 @@ pub(crate) fn encode_sorted(value: &(impl Serialize + ?Sized)) -> serde_json::Re
     serde_json::to_vec(&value)
 }
 
-/// Decodes strictly, and only if the shape is wrong again with [`is_lenient`] set.
 pub(crate) fn decode<T: DeserializeOwned>(body: &[u8]) -> Result<T, Unreadable> {
+    decode_with(body, || PhantomData)
+}
+
+/// Decodes strictly, and only if the shape is wrong again with [`is_lenient`] set.
+pub(crate) fn decode_with<'a, S: DeserializeSeed<'a>>(
+    body: &'a [u8],
+    seed: impl Fn() -> S,
+) -> Result<S::Value, Unreadable> {
     // One check of the whole body is faster than one for each string in it.
     let text = str::from_utf8(body).map_err(|_| Unreadable("it is not UTF-8".into()))?;
     let text = text.trim_start_matches('\u{feff}');
-    let decoded = serde_json::from_str(text).or_else(|strict| {
+    let read = || {
+        let mut json = serde_json::Deserializer::from_str(text);
+        let value = seed().deserialize(&mut json)?;
+        json.end().map(|()| value)
+    };
+    let decoded = read().or_else(|strict| {
         if strict.is_eof() {
             return Err(strict);
         }
         let _lenient = Leniency::begin();
-        serde_json::from_str(text)
+        read()
     });
     decoded.map_err(|error| Unreadable(without_values(&error)))
 }

@@ -101,6 +101,7 @@ mod window;
 mod answer;
 mod json;
 mod next_page;
+mod outline;
 mod rate_limit;
 mod read;
 mod sink;

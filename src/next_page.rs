@@ -1,46 +1,17 @@
 //! Finding the page after this one, and noticing when a list would be short or endless.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
 use http::HeaderMap;
 use http::header::LINK;
-use serde::de::IgnoredAny;
-use serde_json::value::RawValue;
-use serde_json::{Map, Value};
+use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::json::{self, Unreadable};
 use crate::operation::{MemberPath, Next, Paging};
+use crate::outline::Outline;
 use crate::parameters::{self, Pairs};
 
 const MAX_EMPTY_PAGES: u32 = 1000;
-
-/// A page with its items left out.
-pub(crate) struct Outline {
-    pub count: usize,
-    items_digest: u128,
-    members: Map<String, Value>,
-}
-
-impl Outline {
-    /// `None` if the page lacks its items.
-    pub fn of(body: &[u8], paging: &Paging) -> Result<Option<Self>, Unreadable> {
-        let mut raw: BTreeMap<String, Box<RawValue>> = json::decode(body)?;
-        let Some(items) = raw.remove(paging.items) else { return Ok(None) };
-        let Ok(counted) = serde_json::from_str::<Vec<IgnoredAny>>(items.get()) else { return Ok(None) };
-        let members = raw.into_iter().map(|(name, value)| Ok((name, json::decode(value.get().as_bytes())?)));
-        Ok(Some(Self {
-            count: counted.len(),
-            items_digest: xxh3_128(items.get().as_bytes()),
-            members: members.collect::<Result<_, _>>()?,
-        }))
-    }
-
-    fn at(&self, path: MemberPath) -> Option<&Value> {
-        let (first, rest) = path.split_first()?;
-        rest.iter().try_fold(self.members.get(*first)?, |value, name| value.get(name))
-    }
-}
 
 /// Where a list has been.
 pub(crate) struct Trail {
@@ -143,7 +114,7 @@ impl Trail {
     }
 
     fn check_new(&mut self, page: &Outline) -> Result<(), String> {
-        if page.count > 0 && !self.seen.insert(page.items_digest) {
+        if page.count > 0 && !self.seen.insert(page.items_digest(&self.paging)) {
             return Err("the server sent the same page twice, so the list would never end".into());
         }
         Ok(())

@@ -4,6 +4,7 @@
 #![allow(dead_code)]
 
 use http::Method;
+use serde::de::DeserializeOwned;
 
 /// The facts about one operation that decide how it is sent and retried.
 #[derive(Debug, Clone)]
@@ -91,7 +92,7 @@ pub trait List {
     /// One answer.
     type Page: Send + 'static;
     /// One entry of the list.
-    type Item: Send + 'static;
+    type Item: DeserializeOwned + Send + 'static;
 
     #[doc(hidden)]
     const PAGING: Paging;

@@ -4,6 +4,8 @@ use std::panic::resume_unwind;
 
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt, future::Either, stream};
+use http::StatusCode;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use tokio::task::JoinSet;
 use tracing::Instrument;
 use tracing::instrument::WithSubscriber;
@@ -13,9 +15,9 @@ use crate::client::Client;
 use crate::draft::Draft;
 use crate::error::{Error, ErrorKind};
 use crate::json::Unreadable;
-use crate::next_page::{Outline, Trail};
+use crate::next_page::Trail;
 use crate::operation::{List, Paging};
-use crate::read::Reader;
+use crate::outline::Outline;
 use crate::response::Response;
 use crate::streaming::Streaming;
 
@@ -29,18 +31,14 @@ impl<T: Send + 'static, P: 'static> Call<T, P> {
     where
         P: List<Page = T>,
     {
-        Streaming::new(self.walk(P::PAGING).flat_map(|page| {
-            let items = page.and_then(|Page { response: Response { body, meta }, count }| {
-                // Lenient decoding sets aside an optional array with an unreadable item in it.
-                Some(P::into_items(body)).filter(|items| items.len() == count).ok_or_else(|| {
-                    let error = Error::new(ErrorKind::Decode, "a page has an item that is unreadable");
-                    meta.into_error(error, Bytes::new())
-                })
-            });
-            match items {
-                Ok(items) => Either::Left(stream::iter(items).map(Ok)),
-                Err(error) => Either::Right(stream::iter([Err(error)])),
-            }
+        let read = self.read;
+        let pages = self.walk(P::PAGING, move |status, items: Vec<P::Item>, outline| {
+            // A page that lacks a required cursor is unreadable, and not the last one.
+            read(status, &outline.emptied(&P::PAGING)).map(|_| items)
+        });
+        Streaming::new(pages.flat_map(|page| match page {
+            Ok(items) => Either::Left(stream::iter(items.body).map(Ok)),
+            Err(error) => Either::Right(stream::iter([Err(error)])),
         }))
     }
 
@@ -61,12 +59,25 @@ impl<T: Send + 'static, P: 'static> Call<T, P> {
     where
         P: List<Page = T>,
     {
-        Streaming::new(self.walk(P::PAGING).map(|page| Ok(page?.response)))
+        let read = self.read;
+        Streaming::new(
+            self.walk(P::PAGING, move |status, _: Vec<IgnoredAny>, outline| read(status, &outline.body)),
+        )
     }
 
-    fn walk(self, paging: Paging) -> impl Stream<Item = Result<Page<T>, Error>> + Send + use<T, P> {
+    /// `assemble` makes what the reader gets of a page, from its items read as `I`.
+    fn walk<I: DeserializeOwned, U: Send + 'static>(
+        self,
+        paging: Paging,
+        assemble: impl Fn(StatusCode, Vec<I>, &Outline) -> Result<U, Unreadable> + Send + Sync + 'static,
+    ) -> impl Stream<Item = Result<Response<U>, Error>> + Send {
+        // The outline goes first, so that a page without its items is a fault of paging, not of decoding.
+        let read = Box::new(move |status, bytes: &Bytes| {
+            let Some((items, outline)) = Outline::split(bytes, &paging)? else { return Ok(None) };
+            Ok(Some((assemble(status, items, &outline)?, outline)))
+        });
         let trail = Trail::new(paging, &self.draft.query);
-        let walker = Box::new(Walker { client: self.client, draft: self.draft, read: self.read, trail });
+        let walker = Box::new(Walker { client: self.client, draft: self.draft, read, trail });
         stream::unfold(Step::First(walker), |step| async move {
             let fetched = match step {
                 Step::First(walker) => walker.fetch().await,
@@ -90,12 +101,6 @@ impl<T: Send + 'static, P: 'static> Call<T, P> {
     }
 }
 
-struct Page<T> {
-    response: Response<T>,
-    /// The items that the server sent.
-    count: usize,
-}
-
 enum Step<T> {
     First(Box<Walker<T>>),
     /// A set of one, since a set aborts its tasks when it is dropped.
@@ -105,37 +110,33 @@ enum Step<T> {
 }
 
 /// A page, and the way on from it.
-type Fetched<T> = Result<(Page<T>, Result<Option<Box<Walker<T>>>, Error>), Error>;
+type Fetched<T> = Result<(Response<T>, Result<Option<Box<Walker<T>>>, Error>), Error>;
+
+type ReadPage<T> = dyn Fn(StatusCode, &Bytes) -> Result<Option<(T, Outline)>, Unreadable> + Send + Sync;
 
 struct Walker<T> {
     client: Client,
     draft: Draft,
-    read: Reader<T>,
+    read: Box<ReadPage<T>>,
     trail: Trail,
 }
 
 impl<T: Send + 'static> Walker<T> {
     async fn fetch(mut self: Box<Self>) -> Fetched<T> {
-        let (read, paging) = (self.read, self.trail.paging);
-        let answer = perform(self.client.clone(), self.draft.clone(), move |status, bytes| {
-            // The outline goes first, so that a page without its items is a fault of paging, not of decoding.
-            let page = match Outline::of(bytes, &paging)? {
-                Some(outline) => Some((read(status, bytes)?, outline)),
-                None => None,
-            };
-            Ok::<_, Unreadable>((page, bytes.clone()))
+        let answer = perform(self.client.clone(), self.draft.clone(), |status, bytes| {
+            Ok(((self.read)(status, bytes)?, bytes.clone()))
         });
         let ((page, bytes), meta) = answer.await?.into_parts();
         let broken = |why: String| meta.clone().into_error(Error::new(ErrorKind::Paging, why), bytes.clone());
 
         let (body, outline) =
-            page.ok_or_else(|| broken(format!("a page has no `{}` array", paging.items)))?;
+            page.ok_or_else(|| broken(format!("a page has no `{}` array", self.trail.paging.items)))?;
         let onward = self.trail.follow(&outline, meta.headers(), &self.draft.query).map_err(broken);
         let onward = onward.map(|parameters| {
             self.draft.overlay_query(parameters?);
             Some(self)
         });
-        Ok((Page { response: Response { body, meta }, count: outline.count }, onward))
+        Ok((Response { body, meta }, onward))
     }
 
     /// A task of its own makes progress while the reader is busy, and not only while it waits.

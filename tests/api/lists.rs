@@ -43,6 +43,8 @@ async fn list_is_whole_or_ends_in_an_error_after_the_items_in_hand() {
         (vec![first(), page("c", to(json!({"after": 1})))], "abc", paging),
         (vec![first(), answer(200, r#"{"items":[]}"#)], "ab", paging),
         (vec![first(), answer(200, r#"{"data":null}"#)], "ab", paging),
+        (vec![first(), answer(200, r#"{"data":{"id":"c"}}"#)], "ab", paging),
+        (vec![first(), answer(200, r#"{"data":[{"id":"c","status":7}]}"#)], "abc", None),
         (vec![first(), answer(200, r#"{"data":[{"id":"c"},{}]}"#)], "ab", Some(ErrorKind::Decode)),
         (vec![first(), problem(400, "bad-cursor")], "ab", Some(ErrorKind::Api)),
     ];
