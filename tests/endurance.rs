@@ -39,6 +39,12 @@ async fn soak_leaves_memory_flat_and_no_task_or_socket() {
     while let Some(attempts) = rounds.next().await {
         requests += attempts.iter().sum::<u32>();
         resident.push(megabytes("VmRSS"));
+        println!(
+            "{:.0} MB resident, {:.0} MB of heap, {} descriptors",
+            megabytes("VmRSS"),
+            heap_megabytes(),
+            in_use().1
+        );
     }
     drop(rounds);
 
@@ -51,7 +57,7 @@ async fn soak_leaves_memory_flat_and_no_task_or_socket() {
     drop(client);
     until(|| in_use() == before).await;
 
-    println!("100000 calls, {requests} requests; MB resident after each 10000: {resident:.0?}");
+    println!("100000 calls, {requests} requests");
     println!(
         "heap left: {left_behind:.2} MB; tasks and descriptors: {before:?} before, {:?} after",
         in_use()
