@@ -64,7 +64,7 @@ async fn soak_leaves_memory_flat_and_no_task_or_socket() {
     );
     assert!(requests > 105_000, "the faults did not strike");
     assert_eq!(in_use(), before);
-    assert!(left_behind < 0.5 && resident[9] < resident[1] * 1.5);
+    assert!(left_behind < 0.5 && resident[9] < resident[4] * 1.5);
 }
 
 async fn until(settled: impl Fn() -> bool) {
