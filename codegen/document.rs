@@ -14,6 +14,9 @@ use super::{BUNDLED, Error, MAX_DEPTH, Result};
 
 const MAX_BYTES: usize = 64 << 20;
 
+const RELATIVE_PATH_HINT: &str = ". A relative path starts in bonafide-sdk's own folder, so give an \
+    absolute one, or set `relative = true` in .cargo/config.toml";
+
 /// A parsed OpenAPI 3 document.
 pub struct Document {
     file: String,
@@ -23,12 +26,12 @@ pub struct Document {
 
 impl Document {
     pub fn load(path: &Path) -> Result<Self> {
-        // A build script runs in its own crate's folder, which is rarely where the user expects.
         let file = path::absolute(path).as_deref().unwrap_or(path).display().to_string();
+        let hint = if path.is_relative() { RELATIVE_PATH_HINT } else { "" };
         let mut bytes = Vec::new();
         File::open(path)
             .and_then(|opened| opened.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
-            .map_err(|cause| Error(format!("{file}: cannot be read: {cause}")))?;
+            .map_err(|cause| Error(format!("{file}: cannot be read: {cause}{hint}")))?;
         if bytes.len() > MAX_BYTES {
             return Err(Error(format!("{file}: is larger than the limit of 64 MiB")));
         }

@@ -16,4 +16,5 @@ pages! {
     rate_limits: "docs/rate-limits.md",
     retries_and_errors: "docs/retries-and-errors.md",
     testing: "docs/testing.md",
+    your_own_document: "docs/your-own-document.md",
 }

@@ -2,6 +2,7 @@
 
 use indexmap::IndexSet;
 
+use super::Source;
 use super::media::{self, Kind};
 use crate::codegen::Result;
 use crate::codegen::document::Document;
@@ -35,13 +36,13 @@ impl Payload {
 }
 
 impl Answer {
-    pub fn read<'a>(
+    pub(super) fn read<'a>(
         document: &'a Document,
         schemas: &mut Normaliser<'a>,
-        operation: &'a Json,
+        source: &Source<'a>,
         stem: &str,
     ) -> Result<Self> {
-        let responses = &operation["responses"];
+        let responses = &source.node["responses"];
         // Beside any other response, `default` describes errors.
         let is_alone = responses.members().count() == 1;
         let successes = responses
@@ -61,7 +62,12 @@ impl Answer {
         }
 
         let all_are = |wanted| bodies.iter().all(|(_, kind, _)| *kind == wanted);
-        let payload = if bodies.is_empty() {
+        let redirects = responses.members().any(|(status, _)| status.starts_with('3'));
+        let payload = if bodies.is_empty() && !optional && redirects && source.method == "get" {
+            // Only a download follows a redirect, as to a file in storage.
+            accept.insert("*/*".to_owned());
+            Payload::Download
+        } else if bodies.is_empty() {
             Payload::Nothing
         } else if all_are(Kind::Text) {
             Payload::Text

@@ -4,12 +4,14 @@ use super::media::{self, Kind, Media};
 use super::{Resource, Source, Style};
 use crate::codegen::Result;
 use crate::codegen::document::Document;
-use crate::codegen::schema::{About, Normaliser, Ty, Types};
+use crate::codegen::schema::{About, Field, Normaliser, Ty, Types};
 
 #[derive(Debug)]
 pub struct Body {
     pub media_type: String,
     pub encoding: Encoding,
+    /// Many documents forget `required: true`, so only `required: false` makes a body optional.
+    pub required: bool,
 }
 
 #[derive(Debug)]
@@ -47,7 +49,8 @@ pub fn read<'a>(
         return Ok((None, None));
     };
 
-    let body = Body::read(schemas, best, &format!("{stem}Request"))?;
+    let mut body = Body::read(schemas, best, &format!("{stem}Request"))?;
+    body.required = request["required"].flag() != Some(false) || best.kind == Kind::Multipart;
     let multipart = others.iter().find(|media| media.kind == Kind::Multipart);
     let multipart = multipart.map(|media| Body::read(schemas, media, &format!("{stem}Form"))).transpose()?;
     Ok((Some(body), multipart.filter(|multipart| !multipart.files().is_empty())))
@@ -67,11 +70,11 @@ impl Body {
             Kind::Multipart => {
                 let ty = schemas.read(media.schema, name)?.without_null();
                 let members = schemas.types.fields(&ty);
-                let files = members.iter().filter(|field| field.binary).map(|field| FilePart {
+                let files = members.iter().filter(|field| is_file(field, media)).map(|field| FilePart {
                     name: field.name.clone(),
                     about: field.about.clone(),
                     required: field.required,
-                    many: !schemas.types.is_textual(&field.ty),
+                    many: field.ty != Ty::Any && !schemas.types.is_textual(&field.ty),
                 });
                 let files: Vec<_> = files.collect();
                 let is_all_files = !files.is_empty() && files.len() == members.len();
@@ -81,7 +84,7 @@ impl Body {
                 Encoding::Multipart { fields: (!is_all_files).then_some(ty), files }
             }
         };
-        Ok(Self { media_type: media.name.to_owned(), encoding })
+        Ok(Self { media_type: media.concrete_name().to_owned(), encoding, required: true })
     }
 
     pub fn files(&self) -> &[FilePart] {
@@ -98,12 +101,18 @@ impl Body {
     }
 }
 
+/// OpenAPI 3.1 may also write a file as a member with no type, whose `encoding` has a media type.
+fn is_file(field: &Field, form: &Media) -> bool {
+    let media_type = form.encoding[&field.name]["contentType"].text();
+    field.binary || field.ty.holds_any() && media_type.is_some_and(|name| !name.contains("json"))
+}
+
 /// Files are passed as uploads. A string field of the same name would be mistaken for a path.
 pub fn take_files_out_of_structs(resources: &[Resource], types: &mut Types) {
     let operations = resources.iter().flat_map(|resource| &resource.operations);
     for body in operations.flat_map(|operation| operation.body.iter().chain(&operation.body_with_files)) {
-        if let Encoding::Multipart { fields: Some(ty), .. } = &body.encoding {
-            types.fields_mut(ty).into_iter().for_each(|fields| fields.retain(|field| !field.binary));
+        if let Some(fields) = body.ty().and_then(|ty| types.fields_mut(ty)) {
+            fields.retain(|field| body.files().iter().all(|file| file.name != field.name));
         }
     }
 }

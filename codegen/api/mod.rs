@@ -71,6 +71,8 @@ pub struct Operation {
 /// An operation as it stands in the document.
 struct Source<'a> {
     path: &'a str,
+    /// A fixed query, which some documents write into the path.
+    query: &'a str,
     method: &'a str,
     /// The path item around it.
     item: &'a Json,
@@ -115,7 +117,8 @@ fn sources(document: &Document) -> Result<Vec<Source<'_>>> {
         for (method, node) in item.members().filter(|(method, _)| METHODS.contains(method)) {
             // A fragment only serves to give one path several entries.
             let path = path.split('#').next().unwrap_or(path);
-            sources.push(Source { path, method, item, node: document.resolve(node)? });
+            let (path, query) = path.split_once('?').unwrap_or((path, ""));
+            sources.push(Source { path, query, method, item, node: document.resolve(node)? });
         }
     }
     if sources.is_empty() {
@@ -140,7 +143,7 @@ impl Operation {
             name: String::new(),
             id: node["operationId"].spelling(),
             method: source.method.to_uppercase(),
-            path: source.path.to_owned(),
+            path: format!("/{}", source.path.trim_start_matches('/')),
             summary: node["summary"].text().unwrap_or_default().trim().to_owned(),
             about: About::of(node),
             keyed,
@@ -150,7 +153,7 @@ impl Operation {
             parameters,
             body,
             body_with_files,
-            answer: Answer::read(document, schemas, node, &stem)?,
+            answer: Answer::read(document, schemas, source, &stem)?,
             paging: None,
         })
     }

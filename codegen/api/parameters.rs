@@ -61,7 +61,7 @@ pub fn placeholders(path: &str) -> IndexSet<&str> {
     path.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0)).collect()
 }
 
-/// The parameters, those of the path first and in its order, and whether one is `Idempotency-Key`.
+/// The parameters, those of the path in its order before the rest, and whether one is `Idempotency-Key`.
 pub fn read<'a>(
     document: &'a Document,
     schemas: &mut Normaliser<'a>,
@@ -85,13 +85,24 @@ pub fn read<'a>(
     }
     let keyed = declared.contains_key(&("header", "idempotency-key".to_owned()));
 
-    let mut parameters = Vec::new();
+    let pairs = source.query.split_terminator('&').map(|pair| pair.split_once('=').unwrap_or((pair, "")));
+    let fixed = pairs.filter(|(_, value)| !value.contains('{')).map(|(name, value)| Parameter {
+        name: name.to_owned(),
+        location: Location::Query(Style::Exploded),
+        about: About::default(),
+        ty: Ty::Text,
+        required: true,
+        constant: Some(value.to_owned()),
+        start: None,
+    });
+    let mut parameters: Vec<_> = fixed.collect();
     for ((place, key), (name, node)) in declared {
         let location = match place {
             "path" => Location::Path,
             "query" => Location::Query(Style::of(node)),
             "header" if !MANAGED.contains(&key.as_str()) => Location::Header,
-            _ => continue,
+            "header" | "cookie" => continue,
+            _ => return Err(document.error(node, "`in` must be `path`, `query`, `header` or `cookie`")),
         };
         let schema = node["content"].members().next().map_or(&node["schema"], |(_, media)| &media["schema"]);
         let parts = schemas.parts(schema)?;

@@ -1,8 +1,10 @@
 //! Writing an [`Api`] as Rust.
 
+mod arguments;
 mod enums;
 mod input;
 mod layout;
+mod method_docs;
 mod methods;
 pub mod prose;
 mod resources;

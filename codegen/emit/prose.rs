@@ -57,11 +57,16 @@ pub fn markdown(text: &str) -> String {
             (true, true) => "```text".to_owned(),
             (true, false) => "```".to_owned(),
             (false, true) => line.replace("```", "'''"),
-            (false, false) => inline(&bare.split_whitespace().collect::<Vec<_>>().join(" ")),
+            (false, false) => one_line(bare),
         });
     }
     safe.extend(is_fenced.then(|| "```".to_owned()));
     safe.join("\n")
+}
+
+/// A document's Markdown, made safe and put on one line.
+pub fn one_line(text: &str) -> String {
+    inline(&printable(text).split_whitespace().collect::<Vec<_>>().join(" "))
 }
 
 /// rustc refuses a stray carriage return, and marks that turn the direction of text.

@@ -208,12 +208,12 @@ impl<'a> Normaliser<'a> {
         Ok(ty)
     }
 
-    /// The one schema that `schema` stands for, if it adds only prose, flags or constraints.
+    /// The one schema that `schema` stands for, if it adds only prose, flags, constraints or a bare `type`.
     fn wrapped(&self, schema: &'a Json) -> Result<Option<&'a Json>> {
         const ADDITIONS: [&str; 7] =
             ["properties", "oneOf", "anyOf", "items", "enum", "const", "discriminator"];
         let requires = |part: &Json| !part["required"].items().is_empty();
-        let bases = schema["allOf"].items().iter().filter(|base| detail(base) > 0 || requires(base));
+        let bases = schema["allOf"].items().iter().filter(|base| detail(base) > 1 || requires(base));
         let bases: Vec<_> = self.document.target(schema)?.into_iter().chain(bases).collect();
         // A named child of a discriminated parent is a type of its own, even with nothing added.
         let is_child = self.components.contains_key(&schema.address())

@@ -177,7 +177,7 @@ impl<'a> Parts<'a> {
     /// Whether it stands for raw bytes, in the words of OpenAPI 3.0 or 3.1.
     pub fn is_binary(&self) -> bool {
         let is_raw = self.get("contentMediaType").text().is_some_and(|media| !media.contains("json"));
-        self.format() == "binary"
+        matches!(self.format(), "binary" | "file")
             || self.get("type").text() == Some("file")
             || is_raw && !self.has("contentEncoding")
     }

@@ -8,7 +8,7 @@ use super::choices::{Branch, Choice};
 use super::{About, Constant, Field, Name, Normaliser, Parts, Pending, Shape, Ty, Types, Union, Variant};
 use crate::codegen::Result;
 use crate::codegen::json::{Address, Json};
-use crate::codegen::names::{Namespace, pascal};
+use crate::codegen::names::{Namespace, letters, pascal};
 
 impl Union {
     /// Merges variants of one type, and leaves whatever has no type to the `Other` that every union has.
@@ -77,13 +77,20 @@ impl<'a> Normaliser<'a> {
         shared: &Parts<'a>,
         tag: &str,
     ) -> Result<Vec<String>> {
-        let own = branch.parts.properties().get(tag).copied().filter(|tag| !shared.contains(tag.owner));
-        let values = own.map(|tag| self.parts(tag.schema)).transpose()?.unwrap_or_default().spelled_values();
-        Ok(match self.components.get(&target.address()) {
-            Some((key, _)) if values.is_empty() && !branch.is_choice() || values.contains(*key) => {
-                vec![(*key).to_owned()]
+        let member = branch.parts.properties().get(tag).copied();
+        let values = member.map(|member| self.parts(member.schema)).transpose()?.unwrap_or_default();
+        let values = values.spelled_values();
+        let is_own = member.is_some_and(|member| !shared.contains(member.owner));
+        let key = self.components.get(&target.address()).map(|(key, _)| *key);
+        // Variants often share one enum of all the tags, in which each has its name in some spelling.
+        Ok(match values.iter().find(|value| Some(letters(value)) == key.map(letters)) {
+            Some(value)
+                if !is_own || values.len() == 1 || member.is_some_and(|member| member.schema.has("$ref")) =>
+            {
+                vec![value.clone()]
             }
-            _ => values.into_iter().collect(),
+            _ if is_own && !values.is_empty() => values.into_iter().collect(),
+            _ => key.filter(|_| !branch.is_choice()).map(str::to_owned).into_iter().collect(),
         })
     }
 
@@ -154,8 +161,7 @@ pub fn fix_tags(types: &mut Types) {
         let Shape::Union(Union { tag: Some(tag), variants }) = &definition.shape else { continue };
         for variant in variants {
             let is_tag = |field: &Field| field.name == *tag && types.is_textual(&field.ty);
-            // A base also stands for every tag that is not known.
-            if variant.label != "Base" && types.fields(&variant.ty).iter().any(is_tag) {
+            if types.fields(&variant.ty).iter().any(is_tag) {
                 values.entry((variant.ty.clone(), tag.clone())).or_default().extend(variant.tags.clone());
             }
         }

@@ -4,6 +4,9 @@ use std::path::Path;
 
 use crate::scratch::Scratch;
 
+/// The fake server has to build whatever the document is.
+const TEST: [&str; 2] = ["test", "--features=bonafide-sdk/testing"];
+
 #[test]
 fn another_document_builds_without_warnings_and_works_on_the_wire() {
     let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/generator/fixture");
@@ -20,7 +23,7 @@ fn another_document_builds_without_warnings_and_works_on_the_wire() {
     );
     let scratch = Scratch::new("another-document", &manifest);
 
-    let run = scratch.cargo(&["test"], &fixture.join("signatures.yaml"));
+    let run = scratch.cargo(&TEST, &fixture.join("signatures.yaml"));
     assert!(run.succeeded && !run.stdout.contains(" 0 passed"), "{}\n{}", run.stdout, run.stderr);
     assert!(run.warnings().is_empty(), "{}", run.stderr);
     assert!(run.stderr.contains("left as serde_json::Value: #/components/schemas/Nest"), "{}", run.stderr);
@@ -29,7 +32,7 @@ fn another_document_builds_without_warnings_and_works_on_the_wire() {
     for (content, cause) in
         [("swagger: '2.0'", "this is Swagger 2"), ("title: Notes", "not an OpenAPI document")]
     {
-        let run = scratch.cargo(&["test"], &scratch.write("changed.yaml", content));
+        let run = scratch.cargo(&TEST, &scratch.write("changed.yaml", content));
         assert!(
             !run.succeeded && run.stderr.contains(cause) && !run.stderr.contains("panicked"),
             "{}",

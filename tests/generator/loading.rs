@@ -35,6 +35,10 @@ fn unusable_file_is_refused_with_its_name_the_place_and_the_cause() {
         (b"swagger: '2.0'", "at #/swagger: this is Swagger 2"),
         (b"openapi: 4.0.0", "at #/openapi: version `4.0.0`"),
         (b"openapi: 3.1.0\npaths: {}", "at #/paths: the document has no operations"),
+        (
+            b"openapi: 3.1.0\npaths: { /a: { get: { parameters: [{ name: a, in: body }] } } }",
+            "at #/paths/~1a/get/parameters/0: `in` must",
+        ),
         (b"openapi: 3.1.0\npaths: [\n", "is not valid YAML"),
         (b"{\n\"openapi\": }", "is not valid JSON: expected value at line 2"),
         (b"openapi: 3.1.0\ninfo: caf\xe9\n", "line 2 is not UTF-8"),
@@ -52,6 +56,7 @@ fn missing_file_is_named_by_its_full_path() {
     let message = generate("absent.yaml".as_ref()).err().unwrap().to_string();
     let path = std::path::absolute("absent.yaml").unwrap();
     assert!(message.starts_with(&format!("{}: cannot be read", path.display())), "{message}");
+    assert!(message.contains("give an absolute one"), "{message}");
 }
 
 #[test]

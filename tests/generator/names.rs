@@ -1,4 +1,8 @@
-use crate::read;
+use std::fs;
+
+use syn::{ImplItem, Item, ItemImpl, Type};
+
+use crate::{codegen, read};
 
 /// `resource.method` for each `(method, path, tag, operationId)`, where an empty string is absent.
 fn names(operations: &[(&str, &str, &str, &str)]) -> Vec<String> {
@@ -97,7 +101,7 @@ fn keywords_and_the_clients_own_names_are_avoided() {
 
 #[test]
 fn bundled_document_has_the_documented_calls() {
-    let api = crate::codegen::generate("openapi/bona-fide.yaml".as_ref()).unwrap().api;
+    let api = codegen::generate("openapi/bona-fide.yaml".as_ref()).unwrap().api;
     let calls = api.resources.iter().map(|resource| {
         let methods: Vec<_> = resource.operations.iter().map(|operation| operation.name.as_str()).collect();
         format!("{}: {}", resource.name, methods.join(" "))
@@ -114,4 +118,34 @@ fn bundled_document_has_the_documented_calls() {
     ];
     assert_eq!(calls.collect::<Vec<_>>(), expected);
     assert!(api.untyped.is_empty());
+}
+
+/// The names of the methods that the hand-written code gives `owner`.
+fn own_methods(owner: &str) -> Vec<String> {
+    let sources =
+        fs::read_dir("src").unwrap().filter_map(|entry| fs::read_to_string(entry.unwrap().path()).ok());
+    let mut names = Vec::new();
+    for item in sources.flat_map(|source| syn::parse_file(&source).unwrap().items) {
+        let Item::Impl(block @ ItemImpl { trait_: None, .. }) = item else { continue };
+        if matches!(&*block.self_ty, Type::Path(ty) if ty.path.segments[0].ident == owner) {
+            names.extend(block.items.iter().filter_map(|item| match item {
+                ImplItem::Fn(method) => Some(method.sig.ident.to_string()),
+                _ => None,
+            }));
+        }
+    }
+    assert!(!names.is_empty());
+    names
+}
+
+#[test]
+fn no_tag_or_parameter_can_take_the_name_of_one_of_the_engines_methods() {
+    for name in own_methods("Client") {
+        assert_eq!(names(&[("get", "/a", &name, "fetch")]), [format!("{name}_api.fetch")]);
+    }
+    for name in own_methods("Call") {
+        let api =
+            read(&format!("paths: {{ /a: {{ get: {{ parameters: [{{ name: {name}, in: query }}] }} }} }}"));
+        assert!(codegen::emit::client(&api).unwrap().contains(&format!("pub fn {name}_param(")), "{name}");
+    }
 }

@@ -38,6 +38,42 @@ components:
 }
 
 #[test]
+fn query_in_a_path_is_sent_as_a_constant() {
+    let api = read("paths: { 'files?action=copy#second': { post: {} } }");
+    let operation = first_operation(&api);
+    let parameter = &operation.parameters[0];
+    assert_eq!(
+        (&*operation.path, &*parameter.name, parameter.constant.as_deref()),
+        ("/files", "action", Some("copy"))
+    );
+}
+
+#[test]
+fn body_is_optional_only_if_the_document_says_so() {
+    for (flag, is_required) in [("", true), ("required: true,", true), ("required: false,", false)] {
+        let api = read(&format!(
+            "paths: {{ /a: {{ post: {{ requestBody: {{ {flag} content: {{ text/plain: {{}} }} }} }} }} }}"
+        ));
+        assert_eq!(first_operation(&api).body.as_ref().unwrap().required, is_required, "{flag}");
+    }
+}
+
+#[test]
+fn files_leave_a_multipart_bodys_struct_however_they_are_written() {
+    let api = read(
+        "paths: { /a: { post: { requestBody: { content: { multipart/form-data: {
+           encoding: { bare: { contentType: image/png }, notes: { contentType: application/json } },
+           schema: { properties: { notes: {}, bare: {}, old: { type: string, format: binary },
+                                   new: { items: { type: string, contentMediaType: application/pdf } } } } } } } } } }",
+    );
+    let body = first_operation(&api).body.as_ref().unwrap();
+    let files: Vec<_> = body.files().iter().map(|file| (&*file.name, file.many)).collect();
+    assert_eq!(files, [("bare", false), ("old", false), ("new", true)]);
+    let fields: Vec<_> = api.types.fields(body.ty().unwrap()).iter().map(|field| &field.name).collect();
+    assert_eq!(fields, ["notes"]);
+}
+
+#[test]
 fn only_empty_security_makes_a_call_public() {
     for (top, own, is_public) in [
         ("", "", false),
@@ -79,7 +115,12 @@ fn successful_responses_decide_the_answers_type() {
         (format!("default: {flag}"), "bool"),
         (format!("200: {number}, 204: {{}}"), "Option<f64>"),
         (format!("200: {number}, 202: {flag}"), "GetAResponse"),
-        (format!("302: {{}}, default: {flag}"), "Nothing"),
+        (format!("204: {{}}, default: {flag}"), "Nothing"),
+        (format!("302: {{}}, default: {flag}"), "Download"),
+        (
+            "200: { content: { application/json: {}, image/*: { schema: { format: binary } } } }".to_owned(),
+            "Download",
+        ),
         ("200: { content: { text/plain: {} } }".to_owned(), "Text"),
         ("200: { content: { application/pdf: {}, application/zip: {} } }".to_owned(), "Download"),
         ("200: { content: { '*/*': { schema: { type: string, format: binary } } } }".to_owned(), "Download"),

@@ -120,6 +120,15 @@ fn discriminator_takes_tags_from_its_mapping_then_a_constant_then_a_name() {
 }
 
 #[test]
+fn variant_finds_its_tag_in_an_enum_that_all_share() {
+    let api = components(
+        "Pet: { discriminator: { propertyName: kind }, properties: { kind: { enum: [HOUSE_CAT, DOG] } } },
+         HouseCat: { allOf: [{ $ref: '#/components/schemas/Pet' }] }",
+    );
+    assert_eq!(outline(&api, "Pet"), "HouseCat(HouseCat)HOUSE_CAT | Base(PetBase)");
+}
+
+#[test]
 fn parent_may_list_the_children_that_extend_it() {
     let api = components(
         "Pet: { properties: { name: { type: string } }, oneOf: [{ $ref: '#/components/schemas/Cat' }] },

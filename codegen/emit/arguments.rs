@@ -1,0 +1,172 @@
+//! What the caller gives a method, and how each piece is written into the draft.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, quote};
+
+use super::input::Input;
+use super::methods::Variation;
+use super::{ident, prose, rust_type};
+use crate::codegen::api::{Body, Encoding, FilePart, Location, Operation, Parameter, Style};
+use crate::codegen::names::{Namespace, snake};
+use crate::codegen::schema::{About, Shape, Types};
+
+/// What `Call` has already, or gets from a trait.
+const CALL_METHODS: &[&str] = &[
+    "attempt_timeout",
+    "auto_key",
+    "bytes",
+    "clone",
+    "deadline",
+    "decode",
+    "download",
+    "header",
+    "idempotency_key",
+    "into",
+    "into_future",
+    "items",
+    "json",
+    "max_response_size",
+    "new",
+    "on_progress",
+    "pages",
+    "path",
+    "poll",
+    "poll_until",
+    "query",
+    "retry",
+    "save_to",
+    "stream",
+    "without_api_key",
+];
+
+pub struct Argument {
+    pub name: Ident,
+    pub accepts: TokenStream,
+    /// The statement that writes it into `draft`.
+    pub write: TokenStream,
+    pub about: About,
+    /// What it is, for when the document does not say.
+    pub role: String,
+}
+
+pub struct Arguments {
+    /// The method's own.
+    pub required: Vec<Argument>,
+    /// The call's setters, each of which takes a `value`.
+    pub optional: Vec<Argument>,
+    /// Statements that need nothing from the caller.
+    pub constants: Vec<TokenStream>,
+    required_names: Namespace,
+    optional_names: Namespace,
+}
+
+impl Arguments {
+    pub fn of(operation: &Operation, variation: Variation, types: &Types) -> Self {
+        let mut arguments = Self {
+            required: Vec::new(),
+            optional: Vec::new(),
+            constants: Vec::new(),
+            required_names: Namespace::reserving(&["draft"], "_param"),
+            optional_names: Namespace::reserving(CALL_METHODS, "_param"),
+        };
+        for parameter in &operation.parameters {
+            arguments.add_parameter(parameter, types);
+        }
+        if variation == Variation::Once {
+            let role = "Your own id for what is created. It must not be empty.".to_owned();
+            arguments.add("external_id", true, &About::default(), role, |id| {
+                (quote!(impl Into<String>), quote!(draft.once(#id.into());))
+            });
+        }
+        let body =
+            if variation == Variation::WithFiles { &operation.body_with_files } else { &operation.body };
+        if let Some(body) = body {
+            arguments.add_body(body, body.required || variation == Variation::Once, types);
+            // A lone file is the point of the call if nothing else is in the body, or JSON would do without it.
+            let is_the_point =
+                body.files().len() == 1 && (body.ty().is_none() || variation == Variation::WithFiles);
+            for file in body.files() {
+                arguments.add_file(file, file.required || is_the_point);
+            }
+        }
+        arguments
+    }
+
+    /// `code` gives, for the variable that will hold the argument, what it accepts and how it is written.
+    fn add(
+        &mut self,
+        name: &str,
+        required: bool,
+        about: &About,
+        role: String,
+        code: impl FnOnce(&Ident) -> (TokenStream, TokenStream),
+    ) {
+        let (names, arguments) = match required {
+            true => (&mut self.required_names, &mut self.required),
+            false => (&mut self.optional_names, &mut self.optional),
+        };
+        let name = ident(&names.claim(snake(name)));
+        let (accepts, write) = code(&if required { name.clone() } else { ident("value") });
+        arguments.push(Argument { name, accepts, write, about: about.clone(), role });
+    }
+
+    fn add_parameter(&mut self, parameter: &Parameter, types: &Types) {
+        let Parameter { name, location, about, ty, required, constant, .. } = parameter;
+        let write = |value: TokenStream| match location {
+            Location::Path => quote!(draft.segment(#name, &#value);),
+            Location::Query(style) => quote!(draft.set_query(#name, &#value, #style);),
+            Location::Header => quote!(draft.set_header(#name, &#value);),
+        };
+        if let Some(constant) = constant {
+            return self.constants.push(write(quote!(#constant)));
+        }
+        let kind = if *location == Location::Header { "header" } else { "parameter" };
+        self.add(name, *required, about, format!("The {} {kind}.", prose::code(name)), |variable| {
+            let Input { accepts, value } = Input::new(variable, ty, types);
+            (accepts, write(value))
+        });
+    }
+
+    fn add_body(&mut self, body: &Body, required: bool, types: &Types) {
+        let media = &body.media_type;
+        let accepts = match (&body.encoding, body.ty()) {
+            (_, Some(ty)) => rust_type(ty, types),
+            (Encoding::Text, _) => quote!(impl Into<String>),
+            (Encoding::Binary, _) => quote!(Upload),
+            _ => return,
+        };
+        let is_struct = |ty| matches!(types.shape(ty), Some(Shape::Struct(_)));
+        self.add("body", required, &About::default(), "What to send.".to_owned(), |variable| {
+            let write = match &body.encoding {
+                Encoding::Json(ty) if is_struct(ty) => quote!(draft.json(#media, &#variable);),
+                Encoding::Json(_) => quote!(draft.any_json(#media, &#variable);),
+                Encoding::Form(_, style) => quote!(draft.form(&#variable, #style);),
+                Encoding::Multipart { .. } => quote!(draft.fields(&#variable);),
+                Encoding::Text => quote!(draft.text(#media, #variable.into());),
+                Encoding::Binary => quote!(draft.binary(#media, #variable);),
+            };
+            (accepts, write)
+        });
+    }
+
+    fn add_file(&mut self, FilePart { name, about, many, .. }: &FilePart, required: bool) {
+        self.add(name, required, about, format!("The {} part.", prose::code(name)), |variable| match many {
+            true => (
+                quote!(impl IntoIterator<Item = Upload>),
+                quote!(for upload in #variable { draft.file(#name, upload); }),
+            ),
+            false => (quote!(Upload), quote!(draft.file(#name, #variable);)),
+        });
+    }
+}
+
+impl ToTokens for Style {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        tokens.extend(match self {
+            Self::Exploded => quote!(Style::Exploded),
+            Self::Joined(separator) => quote!(Style::Joined(#separator)),
+            Self::DeepObject => quote!(Style::DeepObject),
+            Self::Json => quote!(Style::Json),
+        });
+    }
+}
