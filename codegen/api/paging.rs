@@ -2,13 +2,15 @@
 //!
 //! A wrong guess could end a list early without a word, so whatever is in doubt stays a plain call.
 
+use std::collections::HashSet;
+
 use super::{Location, Operation, Payload, Style};
 use crate::codegen::names::{letters, words};
 use crate::codegen::schema::{Field, Ty, Types};
 
 // Names as `letters` gives them, the likeliest first.
 const ITEMS: &[&str] = &["data", "items", "results", "records", "entries", "value", "values"];
-const NEVER_ITEMS: &[&str] = &["errors", "warnings", "messages", "links", "included"];
+const ASIDES: &[&str] = &["errors", "warnings", "links", "included"];
 const CURSOR_PARAMETERS: &[&str] = &[
     "cursor",
     "pagecursor",
@@ -123,12 +125,12 @@ fn is_integer(ty: &Ty) -> bool {
 
 /// The only array of a page, or the one that is named as a page's items or as the path is.
 fn items<'a>(operation: &Operation, page: &'a [Field]) -> Option<&'a Field> {
-    let is_candidate =
-        |field: &&Field| matches!(field.ty, Ty::List(_)) && !NEVER_ITEMS.contains(&&*letters(&field.name));
-    let mut arrays: Vec<_> = page.iter().filter(is_candidate).collect();
+    let noun = letters(operation.path.rsplit('/').next().unwrap_or_default());
+    let is_among = |field: &Field, names: &[&str]| names.contains(&&*letters(&field.name));
+    let mut arrays: Vec<_> = page.iter().filter(|field| matches!(field.ty, Ty::List(_))).collect();
+    arrays.retain(|field| !is_among(field, ASIDES) || is_among(field, &[&noun]));
     if arrays.len() > 1 {
-        let noun = letters(operation.path.rsplit('/').next().unwrap_or_default());
-        arrays.retain(|field| ITEMS.contains(&&*letters(&field.name)) || letters(&field.name) == noun);
+        arrays.retain(|field| is_among(field, ITEMS) || is_among(field, &[&noun]));
     }
     if let [only] = arrays[..] { Some(only) } else { None }
 }
@@ -167,7 +169,7 @@ struct Member<'a> {
 fn members<'a>(page: &Ty, types: &'a Types) -> Vec<Member<'a>> {
     let mut members: Vec<_> =
         types.fields(page).iter().map(|field| Member { path: vec![&field.name], field }).collect();
-    let mut seen = std::collections::HashSet::from([page]);
+    let mut seen = HashSet::from([page]);
     let mut next = 0;
     while let Some(Member { path, field }) = members.get(next).filter(|member| member.path.len() < MAX_STEPS)
     {

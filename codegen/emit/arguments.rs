@@ -33,6 +33,7 @@ const CALL_METHODS: &[&str] = &[
     "poll",
     "poll_until",
     "query",
+    "reading",
     "retry",
     "save_to",
     "stream",

@@ -119,6 +119,13 @@ impl<'a> Normaliser<'a> {
         }))
     }
 
+    /// A named child of such a base is a type of its own, even if it adds nothing.
+    pub(super) fn is_subtype(&self, schema: &Json) -> bool {
+        let mut bases = schema["allOf"].items().iter().filter_map(|base| self.document.resolve(base).ok());
+        self.components.contains_key(&schema.address())
+            && bases.any(|base| base.has("discriminator") && base.has("properties"))
+    }
+
     /// Each tag value of a discriminator's `mapping`, with its schema.
     pub(super) fn mapping(&self, discriminator: &'a Json) -> impl Iterator<Item = (&'a str, &'a Json)> {
         discriminator["mapping"].members().filter_map(|(value, target)| {

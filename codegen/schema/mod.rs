@@ -215,14 +215,9 @@ impl<'a> Normaliser<'a> {
         let requires = |part: &Json| !part["required"].items().is_empty();
         let bases = schema["allOf"].items().iter().filter(|base| detail(base) > 1 || requires(base));
         let bases: Vec<_> = self.document.target(schema)?.into_iter().chain(bases).collect();
-        // A named child of a discriminated parent is a type of its own, even with nothing added.
-        let is_child = self.components.contains_key(&schema.address())
-            && schema["allOf"].items().iter().any(|base| {
-                self.document
-                    .resolve(base)
-                    .is_ok_and(|base| base.has("discriminator") && base.has("properties"))
-            });
-        let adds = is_child || requires(schema) || ADDITIONS.iter().any(|keyword| schema.has(keyword));
+        let adds = self.is_subtype(schema)
+            || requires(schema)
+            || ADDITIONS.iter().any(|keyword| schema.has(keyword));
         Ok(if let ([only], false) = (bases.as_slice(), adds) { Some(only) } else { None })
     }
 

@@ -80,16 +80,13 @@ impl<'a> Normaliser<'a> {
         let member = branch.parts.properties().get(tag).copied();
         let values = member.map(|member| self.parts(member.schema)).transpose()?.unwrap_or_default();
         let values = values.spelled_values();
-        let is_own = member.is_some_and(|member| !shared.contains(member.owner));
+        let is_inherited = member.is_some_and(|member| shared.contains(member.owner));
+        let is_shared = is_inherited || member.is_some_and(|member| member.schema.has("$ref"));
         let key = self.components.get(&target.address()).map(|(key, _)| *key);
         // Variants often share one enum of all the tags, in which each has its name in some spelling.
         Ok(match values.iter().find(|value| Some(letters(value)) == key.map(letters)) {
-            Some(value)
-                if !is_own || values.len() == 1 || member.is_some_and(|member| member.schema.has("$ref")) =>
-            {
-                vec![value.clone()]
-            }
-            _ if is_own && !values.is_empty() => values.into_iter().collect(),
+            Some(value) if is_shared => vec![value.clone()],
+            _ if !is_inherited && !values.is_empty() => values.into_iter().collect(),
             _ => key.filter(|_| !branch.is_choice()).map(str::to_owned).into_iter().collect(),
         })
     }
