@@ -37,6 +37,7 @@ const CALL_METHODS: &[&str] = &[
     "retry",
     "save_to",
     "stream",
+    "walk",
     "without_api_key",
 ];
 

@@ -146,6 +146,9 @@ fn no_tag_or_parameter_can_take_the_name_of_one_of_the_engines_methods() {
     for name in own_methods("Call") {
         let api =
             read(&format!("paths: {{ /a: {{ get: {{ parameters: [{{ name: {name}, in: query }}] }} }} }}"));
-        assert!(codegen::emit::client(&api).unwrap().contains(&format!("pub fn {name}_param(")), "{name}");
+        assert!(
+            codegen::emit::client(&api).unwrap().contains(&format!("pub fn {name}_param(")),
+            "add `{name}` to CALL_METHODS"
+        );
     }
 }
