@@ -164,13 +164,14 @@ fn unusable(error: Error) -> Failure {
 fn check_is_file(head: &Head, accept: &str) -> Result<(), Error> {
     let content_type = head.headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
     let media_type = content_type.unwrap_or_default().to_ascii_lowercase();
-    let unasked = ["text/html", "application/json"].into_iter().find(|suspect| {
-        media_type.starts_with(suspect) && !accept.contains(suspect) && !accept.contains("octet-stream")
-    });
-    let found = match (head.status.as_u16(), unasked) {
+    let media_type = media_type.split(';').next().unwrap_or_default().trim();
+    let suspect = matches!(media_type, "text/html" | "application/json" | "application/problem+json");
+    let asked =
+        accept.split(',').any(|asked| [media_type, "application/octet-stream"].contains(&asked.trim()));
+    let found = match head.status.as_u16() {
         _ if accept.contains("*/*") => return Ok(()),
-        (202 | 204, _) => head.status.as_str(),
-        (_, Some(media_type)) => media_type,
+        202 | 204 => head.status.as_str(),
+        _ if suspect && (!asked || media_type.contains("problem")) => media_type,
         _ => return Ok(()),
     };
     let cause = format!("the answer is {found}, and not the expected file; `bytes()` takes it as it is");

@@ -1,12 +1,12 @@
 //! The retry budget: a token bucket that keeps a client from burying a server that is down.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::sync::{Mutex as Line, Notify};
 use tokio::time::{Instant, timeout};
 
-use crate::{lock, trace};
+use crate::{lock, stand_in, trace};
 
 const CAPACITY: f64 = 100.0;
 const PER_SECOND: f64 = 10.0;
@@ -31,12 +31,18 @@ impl Budget {
     }
 
     /// Takes a token, waiting for one if need be.
-    pub async fn spend(&self) {
-        let start = Instant::now();
-        let _first_in_line = self.line.lock().await;
-        while let Err(wait) = self.take() {
-            _ = timeout(wait, self.refilled.notified()).await;
+    pub async fn spend(self: Arc<Self>) {
+        if self.line.try_lock().is_ok_and(|_nobody_waits| self.take().is_ok()) {
+            return;
         }
+        let start = Instant::now();
+        stand_in::wait_for(async move {
+            let _first_in_line = self.line.lock().await;
+            while let Err(wait) = self.take() {
+                _ = timeout(wait, self.refilled.notified()).await;
+            }
+        })
+        .await;
         trace::waited("retry budget", start.elapsed());
     }
 

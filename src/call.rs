@@ -19,7 +19,7 @@ use crate::client::Client;
 use crate::draft::Draft;
 use crate::error::{Error, ErrorKind};
 use crate::idempotency::{IdempotencyKey, KeySource};
-use crate::json::Unreadable;
+use crate::json::{self, Unreadable};
 use crate::operation::Operation;
 use crate::progress::{Listener, Progress};
 use crate::read::{self, Reader};
@@ -175,7 +175,7 @@ impl<T: Send + 'static, P> Future for Call<T, P> {
         static SPENT: Operation = Operation { name: "call", ..Operation::PLAIN };
         let Self { client, draft, read, running, .. } = self.get_mut();
         let running = running.get_or_insert_with(|| {
-            let spent = Draft { bad_input: Some("it has already been started".into()), ..Draft::new(&SPENT) };
+            let spent = Draft { was_started: true, ..Draft::new(&SPENT) };
             Box::pin(perform(client.clone(), mem::replace(draft, spent), *read))
         });
         running.as_mut().poll(cx)
@@ -195,14 +195,15 @@ impl<T, P> fmt::Debug for Call<T, P> {
 pub(crate) async fn perform<T>(
     client: Client,
     draft: Draft,
-    read: impl FnOnce(StatusCode, &Bytes) -> Result<T, Unreadable>,
+    read: impl Fn(StatusCode, &Bytes) -> Result<T, Unreadable>,
 ) -> Result<Response<T>, Error> {
     let span = trace::call(&draft.operation, client.shared.base_url.url());
     let mut buffer = Buffer::new(draft.settings.max_response_size);
     let answered = engine::run(&client, draft, &mut buffer).instrument(span.clone()).await;
     let result = answered.and_then(|meta| {
         let bytes = buffer.into_bytes();
-        match span.in_scope(|| read(meta.status(), &bytes)) {
+        let read_mended = |why| read(meta.status(), &json::mend_surrogates(&bytes).ok_or(why)?);
+        match span.in_scope(|| read(meta.status(), &bytes).or_else(read_mended)) {
             Ok(body) => Ok(Response { body, meta }),
             Err(Unreadable(why)) => {
                 let cause =

@@ -42,7 +42,7 @@ pub(crate) struct Shared {
     pub base_url: BaseUrl,
     pub settings: Settings,
     pub pacer: Pacer,
-    pub budget: Budget,
+    pub budget: Arc<Budget>,
 }
 
 impl Client {
@@ -53,7 +53,7 @@ impl Client {
         api_key: Option<ApiKey>,
     ) -> Self {
         let shared =
-            Shared { transport, base_url, settings, pacer: Pacer::default(), budget: Budget::full() };
+            Shared { transport, base_url, settings, pacer: Pacer::default(), budget: Budget::full().into() };
         Self { shared: Arc::new(shared), api_key }
     }
 

@@ -16,6 +16,9 @@ const API_KEY_VARIABLE: &str = "BONA_FIDE_API_KEY";
 const BASE_URL_VARIABLE: &str = "BONA_FIDE_BASE_URL";
 const USER_AGENT: &str = concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION"));
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const PING_AFTER: Duration = Duration::from_secs(10);
+/// Long, since a ping queues behind an upload; but short enough to leave a call one more attempt.
+const PING_TIMEOUT: Duration = Duration::from_secs(70);
 
 type Adjustment = Box<dyn FnOnce(reqwest::ClientBuilder) -> reqwest::ClientBuilder + Send + Sync>;
 
@@ -166,6 +169,8 @@ fn http_client(
     // Shorter than an attempt, since only reqwest's own timeout proves that nothing was sent.
     let connect_timeout = CONNECT_TIMEOUT.min(settings.attempt_timeout - settings.attempt_timeout / 10);
     let mut http = reqwest::Client::builder().user_agent(USER_AGENT).connect_timeout(connect_timeout);
+    // A timeout resets only its own stream, so without pings every retry would reuse a wedged connection.
+    http = http.http2_keep_alive_interval(PING_AFTER).http2_keep_alive_timeout(PING_TIMEOUT);
     if base_url.is_loopback() {
         http = http.no_proxy();
     }

@@ -37,6 +37,8 @@ pub(crate) struct Draft {
     pub is_download: bool,
     pub progress: Listener,
     pub settings: Settings,
+    /// This is what a running call leaves behind.
+    pub was_started: bool,
     pub bad_input: Option<Cow<'static, str>>,
 }
 
@@ -62,6 +64,7 @@ impl Draft {
             is_download: false,
             progress: Listener::default(),
             settings: Settings::default(),
+            was_started: false,
             bad_input: None,
         }
     }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
+use http::StatusCode;
 use tokio::time::{Instant, sleep_until, timeout_at};
 
 use crate::answer::Head;
@@ -16,13 +17,19 @@ use crate::pacing::TooLate;
 use crate::problem::{Problem, ProblemKind};
 use crate::request::Request;
 use crate::response::Meta;
-use crate::retry::{Verdict, judge};
+use crate::retry::{Verdict, is_transient, judge};
 use crate::sink::Sink;
 use crate::transport::Failure;
 use crate::{attempt, trace};
 
 /// Runs one logical operation. On success its body is in `sink`.
 pub(crate) async fn run(client: &Client, draft: Draft, sink: &mut impl Sink) -> Result<Meta, Error> {
+    if draft.was_started {
+        let mut error =
+            Error::new(ErrorKind::Input, "the call was changed after it had started, which cancelled it");
+        error.0.outcome = Outcome::Unknown;
+        return Err(error);
+    }
     let label = draft.label.clone();
     let request = Request::prepare(client, draft).await.map_err(|error| error.in_operation(label))?;
     let mut run = Run {
@@ -62,9 +69,12 @@ impl Run<'_> {
         let mut last: Option<(Verdict, Error)> = None;
         loop {
             let admitted = match &last {
+                // Held back until the limit lifts, it would run twice just as if its 429 were waited out.
+                _ if self.request.operation.rate_limit_is_final => Ok(lane.skip_line()),
                 Some((_, error)) if was_given_a_time(error) => Ok(lane.skip_line()),
                 _ => lane.admit(self.clock.cutoff()).await,
             };
+            let was_limited = last.as_ref().is_some_and(|(_, error)| is_429(error));
             let ticket = match (admitted, last.take()) {
                 (Err(too_late), last) => {
                     return Err(self.not_admitted(too_late, last.map(|(_, error)| error)));
@@ -82,13 +92,18 @@ impl Run<'_> {
             };
 
             self.attempts = self.attempts.saturating_add(1);
-            let failure = match attempt::run(self.client, &self.request, ticket, &mut self.clock, sink).await
-            {
-                Ok(head) => return Ok(head),
-                Err(failure) => failure,
-            };
+            let mut failure =
+                match attempt::run(self.client, &self.request, ticket, &mut self.clock, sink).await {
+                    Ok(head) => return Ok(head),
+                    Err(failure) => failure,
+                };
             self.ledger.record(&failure.event);
             let verdict = judge(&failure.event, self.request.rules());
+            failure.error.0.transient = is_transient(&failure.event, self.request.rules());
+            if verdict == Verdict::WaitForNewKey && was_limited {
+                // This is a replay of the 429 that has just been waited out.
+                failure.error.0.retry_after = None;
+            }
             last = Some((verdict, Box::pin(self.wait(verdict, failure)).await?));
         }
     }
@@ -112,7 +127,7 @@ impl Run<'_> {
         trace::retry(&event, &error, self.attempts, wait);
         sleep_until(resume_at).await;
 
-        let token = self.client.shared.budget.spend();
+        let token = self.client.shared.budget.clone().spend();
         if verdict == Verdict::Retry && timeout_at(self.clock.cutoff(), token).await.is_err() {
             return Err(gave_up(self.out_of_time(error, None), "time ran out in the retry budget's queue"));
         }
@@ -172,12 +187,15 @@ impl Run<'_> {
         let resumable = self.request.key.is_some() && !self.key_too_old && !self.ledger.has_verdict();
         match error.outcome() {
             Outcome::Applied => Some(Advice::DoNotRepeat),
+            Outcome::NotApplied if self.request.operation.rate_limit_is_final && is_429(error) => {
+                Some(Advice::DoneAMomentAgo)
+            }
             _ if reused => self.request.has_callers_key.then_some(Advice::KeyWasReused),
             Outcome::NotApplied => {
                 (error.replayed() && self.request.has_callers_key).then_some(Advice::UseNewKey)
             }
             Outcome::Unknown if self.request.is_once => Some(Advice::RunOnceAgain),
-            Outcome::Unknown if resumable => Some(Advice::ResumeWithKey),
+            Outcome::Unknown if resumable => Some(Advice::ResumeWithKey { after_5xx: self.ledger.saw_5xx() }),
             Outcome::Unknown => Some(Advice::CheckFirst),
         }
     }
@@ -185,8 +203,11 @@ impl Run<'_> {
 
 /// A 429 that names a time and no window speaks of this call alone, and overrides the group's pacing.
 fn was_given_a_time(error: &Error) -> bool {
-    let limited = error.status().is_some_and(|status| status == 429) && !error.replayed();
-    limited && error.retry_after().is_some() && error.rate_limit().is_none()
+    is_429(error) && !error.replayed() && error.retry_after().is_some() && error.rate_limit().is_none()
+}
+
+fn is_429(error: &Error) -> bool {
+    error.status() == Some(StatusCode::TOO_MANY_REQUESTS)
 }
 
 fn gave_up(mut error: Error, why: impl Into<Cow<'static, str>>) -> Error {

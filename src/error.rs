@@ -10,19 +10,19 @@ use http::{HeaderMap, StatusCode};
 use crate::answer::Answer;
 use crate::idempotency::IdempotencyKey;
 use crate::outcome::{Advice, Outcome};
-use crate::problem::{Problem, ProblemKind};
+use crate::problem::Problem;
 use crate::rate_limit::RateLimit;
 
 /// Why a call failed, and whether it took effect all the same.
 ///
 /// Its message alone is fit for a log: it tells the operation, the cause, the attempts made and what to
-/// do next. Code that handles it asks two questions: [`outcome`](Self::outcome) and
+/// do next. Code that handles a failed write asks two questions: [`outcome`](Self::outcome) and
 /// [`is_transient`](Self::is_transient).
 ///
 /// ```
 /// use bonafide_sdk::{Error, Outcome};
 ///
-/// fn next_step(error: &Error) -> &'static str {
+/// fn after_a_write(error: &Error) -> &'static str {
 ///     match error.outcome() {
 ///         Outcome::Applied => "record it as sent",
 ///         Outcome::Unknown => "resume with the same key, or run create_once again",
@@ -96,15 +96,7 @@ impl Error {
     }
 
     pub(crate) fn refusal(answer: Answer) -> Self {
-        let mut error = Self::new(ErrorKind::Api, answer.describe()).with_answer(answer);
-        error.0.transient = match error.status().map(|status| status.as_u16()) {
-            Some(408 | 500..=599) => true,
-            // The same key gets the same stored answer for a day.
-            Some(429) => !error.replayed(),
-            Some(409) => error.problem().map(Problem::kind) == Some(ProblemKind::IdempotencyInProgress),
-            _ => false,
-        };
-        error
+        Self::new(ErrorKind::Api, answer.describe()).with_answer(answer)
     }
 
     pub(crate) fn file(action: &str, path: &Path, cause: io::Error) -> Self {

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::marker::PhantomData;
 
+use bytes::Bytes;
 use serde::Serialize;
 use serde::de::{DeserializeOwned, DeserializeSeed};
 
@@ -43,6 +44,30 @@ pub(crate) fn decode_with<'a, S: DeserializeSeed<'a>>(
         read()
     });
     decoded.map_err(|error| Unreadable(without_values(&error)))
+}
+
+/// Replaces each half of a surrogate pair that lacks the other, if there is any.
+///
+/// JavaScript writes one for text that was cut in the middle of an emoji. JSON allows it and Rust's strings
+/// do not, so one such name would make its whole page unreadable.
+pub(crate) fn mend_surrogates(body: &Bytes) -> Option<Bytes> {
+    let unit = |at: usize| {
+        let digits = body.get(at..at + 6)?.strip_prefix(b"\\u")?;
+        u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
+    };
+    let (mut mended, mut at) = (body.to_vec(), 0);
+    while at < body.len() {
+        at += match (unit(at), body[at]) {
+            (Some(0xD800..=0xDBFF), _) if matches!(unit(at + 6), Some(0xDC00..=0xDFFF)) => 12,
+            (Some(0xD800..=0xDFFF), _) => {
+                mended[at..at + 6].copy_from_slice(b"\\ufffd");
+                6
+            }
+            (_, b'\\') => 2,
+            _ => 1,
+        };
+    }
+    (mended != *body).then(|| mended.into())
 }
 
 thread_local! {

@@ -11,7 +11,8 @@
 //! use bonafide_sdk::{Client, Error};
 //!
 //! async fn send_offer(client: &Client) -> Result<(), Error> {
-//!     let offer = CreateEnvelope::new("tpl_123").recipients([RecipientInput::new("ada@example.com")]);
+//!     let ada = RecipientInput::new("ada@example.com");
+//!     let offer = CreateEnvelope::new("tpl_123").recipients([ada]);
 //!     // However often this runs, through whatever faults, Ada gets one offer.
 //!     let sent = client.envelopes().create_once("offer-8841-v2", offer).await?;
 //!     println!("sent {}", sent.id);
@@ -93,6 +94,7 @@ mod engine;
 mod outcome;
 mod pacing;
 mod retry;
+mod stand_in;
 mod trace;
 mod transport;
 mod window;

@@ -12,6 +12,8 @@ use crate::outline::Outline;
 use crate::parameters::{self, Pairs};
 
 const MAX_EMPTY_PAGES: u32 = 1000;
+/// How often a list with cursors is checked for a server that ignores them, yet gives a new one each time.
+const REPEAT_CHECK_PAGES: u64 = 1000;
 
 /// Where a list has been.
 pub(crate) struct Trail {
@@ -19,7 +21,7 @@ pub(crate) struct Trail {
     /// Digests of the cursors, or of the pages where there are none.
     seen: HashSet<u128>,
     empty_in_a_row: u32,
-    on_first_page: bool,
+    pages: u64,
 }
 
 impl Trail {
@@ -29,7 +31,7 @@ impl Trail {
             _ => None,
         };
         let seen = start.map(|cursor| xxh3_128(cursor.as_bytes())).into_iter().collect();
-        Self { paging, seen, empty_in_a_row: 0, on_first_page: true }
+        Self { paging, seen, empty_in_a_row: 0, pages: 0 }
     }
 
     /// The parameters that ask for the next page, or `None` at the end.
@@ -70,7 +72,7 @@ impl Trail {
             }
             Next::Successor { .. } => None,
         };
-        self.on_first_page = false;
+        self.pages += 1;
         self.empty_in_a_row = if count == 0 { self.empty_in_a_row + 1 } else { 0 };
         if next.is_some() && self.empty_in_a_row >= MAX_EMPTY_PAGES {
             return Err(format!("{MAX_EMPTY_PAGES} pages in a row were empty"));
@@ -85,7 +87,7 @@ impl Trail {
         headers: &HeaderMap,
     ) -> Result<Option<String>, String> {
         let cursor = match page.at(at) {
-            None if self.on_first_page => return self.check_guess(page, at, headers).map(|()| None),
+            None if self.pages == 0 => return self.check_guess(page, at, headers).map(|()| None),
             None | Some(Value::Null) => return Ok(None),
             Some(value @ (Value::String(_) | Value::Number(_))) => parameters::text(value.clone()),
             Some(_) => return Err(format!("a page's `{}` is not text", at.join("."))),
@@ -94,6 +96,9 @@ impl Trail {
             return Err(
                 "the server gave a cursor that it had given before, so the list would never end".into()
             );
+        }
+        if self.pages.is_multiple_of(REPEAT_CHECK_PAGES) {
+            self.check_new(page)?;
         }
         Ok(Some(cursor).filter(|cursor| !cursor.is_empty()))
     }

@@ -24,6 +24,7 @@ pub(crate) struct Ledger {
     /// Attempts that may have done the work.
     doubtful: u32,
     applied: bool,
+    saw_5xx: bool,
     callers_key: bool,
     /// The last answer is the one that the server keeps for the key.
     has_verdict: bool,
@@ -31,7 +32,7 @@ pub(crate) struct Ledger {
 
 impl Ledger {
     pub fn new(callers_key: bool) -> Self {
-        Self { doubtful: 0, applied: false, callers_key, has_verdict: false }
+        Self { doubtful: 0, applied: false, saw_5xx: false, callers_key, has_verdict: false }
     }
 
     pub fn record(&mut self, event: &Event) {
@@ -39,6 +40,7 @@ impl Ledger {
 
         self.has_verdict = false;
         self.applied |= matches!(event, Unusable | Cut { status: 200..=299 });
+        self.saw_5xx |= matches!(event, Refused { status: 500.., .. } | Cut { status: 500.. });
         match event {
             NeverLeft | CertificateRefused | Withheld => {}
             Lost | Unusable | Refused { status: 303 | 408 | 500.., .. } => self.doubtful += 1,
@@ -50,6 +52,8 @@ impl Ledger {
             // These are given before the key's stored answer is looked at.
             Refused { status: 300..=399 | 401 | 403 | 407 | 429, .. } | Cut { .. } => {}
             Refused { problem: Some(IdempotencyKeyReused), .. } => {}
+            // Without a problem, these may be a proxy's in a deploy, or an unlabelled "still running".
+            Refused { status: 404 | 405 | 409 | 421, problem: None, .. } => {}
             Refused { .. } => self.has_verdict = true,
         }
     }
@@ -62,6 +66,10 @@ impl Ledger {
         } else {
             Outcome::NotApplied
         }
+    }
+
+    pub fn saw_5xx(&self) -> bool {
+        self.saw_5xx
     }
 
     /// Whether the key would only fetch the last refusal again.
@@ -86,7 +94,8 @@ impl Ledger {
 pub(crate) enum Advice {
     DoNotRepeat,
     RunOnceAgain,
-    ResumeWithKey,
+    DoneAMomentAgo,
+    ResumeWithKey { after_5xx: bool },
     KeyWasReused,
     CheckFirst,
     UseNewKey,
@@ -100,9 +109,17 @@ impl Advice {
             Self::RunOnceAgain => {
                 "It may have taken effect; running create_once again with the same id is safe".into()
             }
-            Self::ResumeWithKey => format!(
+            Self::DoneAMomentAgo => {
+                "The same was done a moment ago, so waiting to repeat it would do it twice".into()
+            }
+            Self::ResumeWithKey { after_5xx } => format!(
                 "It may have taken effect; to resume it, repeat the call with the idempotency key \"{key}\", \
-                 which holds for 24 hours and for the same API key"
+                 which holds for 24 hours and for the same API key{}",
+                if after_5xx {
+                    ". A 5xx is not stored: if it came after the work, resuming does that again"
+                } else {
+                    ""
+                }
             ),
             Self::KeyWasReused => {
                 format!("The key \"{key}\" belongs to an earlier request, which may have taken effect")

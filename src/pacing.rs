@@ -10,7 +10,7 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::answer::Head;
 use crate::window::{Allowance, Gate, Lesson};
-use crate::{lock, rate_limit, trace};
+use crate::{lock, rate_limit, stand_in, trace};
 
 #[derive(Default)]
 pub(crate) struct Pacer(Mutex<Groups>);
@@ -22,11 +22,22 @@ struct Groups {
     calls: u64,
 }
 
+/// A call's number, and a serial one, since a call may queue again before its last place is given up.
+type Position = (u64, u64);
+
 struct Group {
     allowance: Allowance,
-    line: BTreeMap<u64, Arc<Notify>>,
-    /// The same calls by their cutoffs, to find those for which a window opens too late.
-    cutoffs: BTreeSet<(Instant, u64)>,
+    line: BTreeMap<Position, Arc<Notify>>,
+    /// The same places by their cutoffs, to find those for which a window opens too late.
+    cutoffs: BTreeSet<(Instant, Position)>,
+    places: u64,
+}
+
+/// What a call is to do now.
+enum Turn {
+    Go { probe: bool },
+    WaitUntil(Instant),
+    GiveUp(TooLate),
 }
 
 impl Pacer {
@@ -50,22 +61,40 @@ impl Groups {
             self.sweep_at = 2 * self.by_name.len() + 256;
         }
         let allowance = Allowance::new(known_to_be_limited);
-        let group =
-            Arc::new(Mutex::new(Group { allowance, line: BTreeMap::new(), cutoffs: BTreeSet::new() }));
+        let group = Arc::new(Mutex::new(Group {
+            allowance,
+            line: BTreeMap::new(),
+            cutoffs: BTreeSet::new(),
+            places: 0,
+        }));
         self.by_name.insert(name.into(), group.clone());
         group
     }
 }
 
 impl Group {
+    fn turn(&self, number: u64, now: Instant, cutoff: Instant) -> Turn {
+        let is_first = self.line.first_key_value().is_none_or(|((first, _), _)| *first >= number);
+        match self.allowance.gate(now) {
+            Gate::Closed { until, resets } if until >= cutoff => {
+                Turn::GiveUp(TooLate { retry_after: Some(resets - now) })
+            }
+            _ if now >= cutoff => Turn::GiveUp(TooLate { retry_after: None }),
+            _ if !is_first => Turn::WaitUntil(cutoff),
+            Gate::Open => Turn::Go { probe: false },
+            Gate::Probe => Turn::Go { probe: true },
+            Gate::Busy { until } | Gate::Closed { until, .. } => Turn::WaitUntil(until.min(cutoff)),
+        }
+    }
+
     /// Wakes only the calls that a change concerns, so that a long line costs no more per call.
     fn wake(&mut self) {
         let Some((_, first)) = self.line.first_key_value() else { return };
         first.notify_one();
         if let Gate::Closed { until, .. } = self.allowance.gate(Instant::now()) {
-            while let Some(&(_, number)) = self.cutoffs.first().filter(|(cutoff, _)| *cutoff <= until) {
+            while let Some(&(_, position)) = self.cutoffs.first().filter(|(cutoff, _)| *cutoff <= until) {
                 self.cutoffs.pop_first();
-                self.line[&number].notify_one();
+                self.line[&position].notify_one();
             }
         }
     }
@@ -87,59 +116,68 @@ impl Lane {
     pub async fn admit(&self, cutoff: Instant) -> Result<Ticket<'_>, TooLate> {
         let start = Instant::now();
         let mut now = start;
-        let mut place = None;
+        let mut _stand_in;
         loop {
-            let (bell, look_again) = {
+            let place = {
                 let mut group = lock(&self.group);
-                let first = group.line.first_key_value().is_none_or(|(number, _)| *number >= self.number);
-                let look_again = match group.allowance.gate(now) {
-                    Gate::Closed { until, resets } if until >= cutoff => {
-                        return Err(TooLate { retry_after: Some(resets - now) });
-                    }
-                    _ if now >= cutoff => return Err(TooLate { retry_after: None }),
-                    _ if !first => cutoff,
-                    gate @ (Gate::Open | Gate::Probe) => {
-                        let ticket = self.issue(&mut group, now, matches!(gate, Gate::Probe));
+                match group.turn(self.number, now, cutoff) {
+                    Turn::GiveUp(too_late) => return Err(too_late),
+                    Turn::WaitUntil(_) => self.join(&mut group, cutoff),
+                    Turn::Go { probe } => {
+                        let ticket = self.issue(&mut group, now, probe);
                         drop(group);
                         trace::waited("rate limit", now - start);
                         return Ok(ticket);
                     }
-                    Gate::Busy { until } => until.map_or(cutoff, |until| until.min(cutoff)),
-                    Gate::Closed { until, .. } => until,
-                };
-                place.get_or_insert_with(|| {
-                    group.cutoffs.insert((cutoff, self.number));
-                    Place { lane: self, cutoff }
-                });
-                (group.line.entry(self.number).or_default().clone(), look_again)
+                }
             };
-            _ = timeout_at(look_again, bell.notified()).await;
+            _stand_in = stand_in::wait_for(place.until_its_turn()).await;
             now = Instant::now();
         }
     }
 
-    /// Goes at once, for a call that the server itself has given a time.
+    /// Goes at once, for a call that pacing must not hold.
     pub fn skip_line(&self) -> Ticket<'_> {
         self.issue(&mut lock(&self.group), Instant::now(), false)
     }
 
+    fn join(&self, group: &mut Group, cutoff: Instant) -> Place {
+        group.places += 1;
+        let position = (self.number, group.places);
+        group.cutoffs.insert((cutoff, position));
+        let bell = group.line.entry(position).or_default().clone();
+        Place { group: self.group.clone(), position, cutoff, bell }
+    }
+
     fn issue(&self, group: &mut Group, sent: Instant, probe: bool) -> Ticket<'_> {
-        group.allowance.send(probe);
+        group.allowance.send(sent, probe);
         Ticket { lane: self, sent, probe, lesson: Lesson::MaybeCounted }
     }
 }
 
 /// A place in the line, given up on drop so that a cancelled call holds nobody back.
-struct Place<'a> {
-    lane: &'a Lane,
+struct Place {
+    group: Arc<Mutex<Group>>,
+    position: Position,
     cutoff: Instant,
+    bell: Arc<Notify>,
 }
 
-impl Drop for Place<'_> {
+impl Place {
+    async fn until_its_turn(self) -> Self {
+        loop {
+            let turn = lock(&self.group).turn(self.position.0, Instant::now(), self.cutoff);
+            let Turn::WaitUntil(look_again) = turn else { return self };
+            _ = timeout_at(look_again, self.bell.notified()).await;
+        }
+    }
+}
+
+impl Drop for Place {
     fn drop(&mut self) {
-        let mut group = lock(&self.lane.group);
-        group.line.remove(&self.lane.number);
-        group.cutoffs.remove(&(self.cutoff, self.lane.number));
+        let mut group = lock(&self.group);
+        group.line.remove(&self.position);
+        group.cutoffs.remove(&(self.cutoff, self.position));
         group.wake();
     }
 }

@@ -77,7 +77,8 @@ impl<T: Send + 'static, P: 'static> Call<T, P> {
             Ok(Some((assemble(status, items, &outline)?, outline)))
         });
         let trail = Trail::new(paging, &self.draft.query);
-        let walker = Box::new(Walker { client: self.client, draft: self.draft, read, trail });
+        let walker =
+            Box::new(Walker { client: self.client, draft: self.draft, read, trail, last_page: Bytes::new() });
         stream::unfold(Step::First(walker), |step| async move {
             let fetched = match step {
                 Step::First(walker) => walker.fetch().await,
@@ -119,6 +120,7 @@ struct Walker<T> {
     draft: Draft,
     read: Box<ReadPage<T>>,
     trail: Trail,
+    last_page: Bytes,
 }
 
 impl<T: Send + 'static> Walker<T> {
@@ -132,7 +134,13 @@ impl<T: Send + 'static> Walker<T> {
         let (body, outline) =
             page.ok_or_else(|| broken(format!("a page has no `{}` array", self.trail.paging.items)))?;
         let onward = self.trail.follow(&outline, meta.headers(), &self.draft.query).map_err(broken);
+        let onward = match onward {
+            // A server that ignores the paging parameter must not get its items to the reader twice.
+            Err(error) if bytes == self.last_page => return Err(error),
+            onward => onward,
+        };
         let onward = onward.map(|parameters| {
+            self.last_page = bytes;
             self.draft.overlay_query(parameters?);
             Some(self)
         });

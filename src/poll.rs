@@ -29,11 +29,10 @@ impl<T: Send + Sync + 'static, P> Call<T, P> {
     /// use bonafide_sdk::types::{EnvelopeId, EnvelopeStatus};
     ///
     /// # async fn wait(client: bonafide_sdk::Client, id: EnvelopeId) -> Result<(), bonafide_sdk::Error> {
-    /// let settled = client
-    ///     .envelopes()
-    ///     .get(&id)
-    ///     .poll_until(Duration::from_secs(600), |envelope| envelope.status != Some(EnvelopeStatus::Sent))
-    ///     .await?;
+    /// let settled = client.envelopes().get(&id).poll_until(Duration::from_secs(600), |envelope| {
+    ///     matches!(envelope.status, Some(EnvelopeStatus::Completed | EnvelopeStatus::Voided))
+    /// });
+    /// println!("{:?}", settled.await?.status);
     /// # Ok(()) }
     /// ```
     pub async fn poll_until(

@@ -76,7 +76,7 @@ proptest! {
         for (remaining, reset) in answers {
             let pairs = [("ratelimit-limit", &*"9".repeat(30)), ("ratelimit-remaining", &remaining), ("ratelimit-reset", &reset)];
             let Some(RateLimit { remaining, reset, .. }) = RateLimit::parse(&headers(&pairs)) else { continue };
-            allowance.send(false);
+            allowance.send(Instant::now(), false);
             allowance.learn(Lesson::Window { remaining, reset }, Instant::now(), false);
         }
         let gate = allowance.gate(Instant::now() + Duration::from_secs(60));

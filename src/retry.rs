@@ -63,3 +63,8 @@ pub(crate) fn judge(event: &Event, call: Rules) -> Verdict {
         Refused { .. } => Stop,
     }
 }
+
+/// Whether running the job again later can help: the table would retry, if only it were safe.
+pub(crate) fn is_transient(event: &Event, call: Rules) -> bool {
+    judge(event, Rules { repeatable: true, ..call }) != Verdict::Stop
+}

@@ -8,6 +8,7 @@ use crate::attempt;
 use crate::error::{Error, ErrorKind};
 use crate::outcome::{Ledger, Outcome};
 use crate::response::{Meta, Response};
+use crate::retry::{self, Rules};
 use crate::transport::Failure;
 
 /// A 200 with this body, at the first attempt.
@@ -80,6 +81,8 @@ pub fn error_from_answer<const N: usize>(
     let mut ledger = Ledger::new(false);
     ledger.record(&event);
     error.0.outcome = ledger.outcome();
+    let rules = Rules { repeatable: true, automatic_key: false, rate_limit_is_final: false };
+    error.0.transient = retry::is_transient(&event, rules);
     error.0.attempts = 1;
     error
 }

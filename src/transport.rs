@@ -46,8 +46,7 @@ impl From<reqwest::Error> for Failure {
         } else {
             (Event::NeverLeft, lapse, "cannot connect")
         };
-        let mut error = Error::new(kind, format!("{what}: {root}")).with_source(cause);
-        error.0.transient &= event != Event::CertificateRefused;
+        let error = Error::new(kind, format!("{what}: {root}")).with_source(cause);
         Self { event, error }
     }
 }

@@ -98,6 +98,24 @@ struct Chunk {
     is_content: bool,
 }
 
+/// Counts as moved when the HTTP stack lets go of it, and not when it joins the stack's queue.
+struct InTransit {
+    frame: Bytes,
+    meter: Meter,
+}
+
+impl AsRef<[u8]> for InTransit {
+    fn as_ref(&self) -> &[u8] {
+        &self.frame
+    }
+}
+
+impl Drop for InTransit {
+    fn drop(&mut self) {
+        self.meter.moved(self.frame.len());
+    }
+}
+
 struct Sending {
     /// Never locked: reqwest wants a body that is `Sync`.
     chunks: Mutex<BoxStream<'static, Result<Chunk, Error>>>,
@@ -129,12 +147,11 @@ impl http_body::Body for Sending {
         let bytes = &mut this.chunk.bytes;
         let frame = if bytes.len() > FRAME_SIZE { bytes.split_to(FRAME_SIZE) } else { mem::take(bytes) };
         this.left -= frame.len() as u64;
-        this.meter.moved(frame.len());
         if this.chunk.is_content {
             this.content_sent += frame.len() as u64;
             this.progress.report(this.content_sent, Some(this.content_len));
         }
-        Poll::Ready(Some(Ok(Frame::data(frame))))
+        Poll::Ready(Some(Ok(Frame::data(Bytes::from_owner(InTransit { frame, meter: this.meter.clone() })))))
     }
 
     fn size_hint(&self) -> SizeHint {

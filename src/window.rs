@@ -10,6 +10,8 @@ use crate::deadline::after;
 const TRUST: Duration = Duration::from_secs(60);
 /// A server that rounds down says "0 seconds" for most of a second. This keeps probes from spinning.
 const SHORTEST_CLOSURE: Duration = Duration::from_millis(250);
+/// How long a probe goes alone. It may be stalled, or its caller may have stopped polling it.
+const PROBE_PATIENCE: Duration = Duration::from_secs(5);
 /// `RateLimit-Reset` is in whole seconds.
 const ROUNDING: Duration = Duration::from_secs(1);
 
@@ -33,7 +35,7 @@ pub(crate) enum Gate {
     Probe,
     /// Requests in flight may have taken what is left. Their answers will tell, or else this instant.
     Busy {
-        until: Option<Instant>,
+        until: Instant,
     },
     /// Nothing is left before `until`. The server named `resets`, which may be later.
     Closed {
@@ -46,7 +48,7 @@ pub(crate) enum Gate {
 pub(crate) struct Allowance {
     limit: Limit,
     in_flight: u64,
-    probing: bool,
+    probe_sent: Option<Instant>,
 }
 
 #[derive(Debug)]
@@ -75,7 +77,7 @@ impl Window {
 impl Allowance {
     pub fn new(known_to_be_limited: bool) -> Self {
         let limit = if known_to_be_limited { Limit::NotLearned } else { Limit::None };
-        Self { limit, in_flight: 0, probing: false }
+        Self { limit, in_flight: 0, probe_sent: None }
     }
 
     pub fn gate(&self, now: Instant) -> Gate {
@@ -87,11 +89,13 @@ impl Allowance {
             }
             Limit::Known(window) if now < window.ends() => match window.remaining {
                 0 => Gate::Closed { until: window.ends(), resets: window.resets },
-                _ => Gate::Busy { until: Some(window.ends()) },
+                _ => Gate::Busy { until: window.ends() },
             },
             // A new window is asked about, not assumed full: it may slide, or another process may share it.
-            _ if self.probing => Gate::Busy { until: None },
-            _ => Gate::Probe,
+            _ => match self.probe_sent.map(|sent| sent + PROBE_PATIENCE) {
+                Some(until) if now < until => Gate::Busy { until },
+                _ => Gate::Probe,
+            },
         }
     }
 
@@ -99,14 +103,16 @@ impl Allowance {
         matches!(&self.limit, Limit::Known(window) if now < window.ends())
     }
 
-    pub fn send(&mut self, probe: bool) {
+    pub fn send(&mut self, sent: Instant, probe: bool) {
         self.in_flight += 1;
-        self.probing |= probe;
+        if probe {
+            self.probe_sent = Some(sent);
+        }
     }
 
     pub fn learn(&mut self, lesson: Lesson, sent: Instant, probe: bool) {
         self.in_flight -= 1;
-        self.probing &= !probe;
+        self.probe_sent.take_if(|latest| probe && *latest == sent);
         match (lesson, &mut self.limit) {
             (Lesson::Window { remaining, reset }, _) => self.merge(remaining, reset, sent),
             (Lesson::Unlimited, limit) => *limit = Limit::None,

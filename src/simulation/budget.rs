@@ -1,12 +1,13 @@
 //! The retry budget through an outage, and against a server that never comes back.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
 use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::{ENVELOPE, client, millis, offer, reply, secs};
 use crate::{Client, Outcome};
@@ -59,4 +60,13 @@ async fn successes_refill_the_budget_for_retries_that_already_wait() {
 
     assert_eq!(retried.iter().flatten().count(), 600);
     assert!(start.elapsed() < secs(15), "time alone would take 50 s, and this took {:?}", start.elapsed());
+}
+
+#[tokio::test(start_paused = true)]
+async fn retries_left_unpolled_hold_nobody_back() {
+    let (client, _) = down_for(secs(20));
+    let mut parked = pin!(join_all((0..150).map(|_| client.envelopes().create(offer()))));
+    timeout(secs(1), &mut parked).await.unwrap_err();
+    sleep(millis(18_900)).await;
+    assert!(client.envelopes().create(offer()).deadline(secs(2)).await.unwrap().meta().attempts() > 1);
 }

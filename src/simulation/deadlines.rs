@@ -116,6 +116,18 @@ async fn not_yet_costs_no_attempt_and_ends_with_the_deadline() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn stored_429_is_waited_out_once_and_not_again_for_its_replay() {
+    let wait = ("retry-after", "60".to_owned());
+    let (client, times) = scripted(move |number| match number {
+        0 => reply(429, std::slice::from_ref(&wait), ""),
+        1 => reply(429, &[wait.clone(), ("idempotent-replayed", "true".into())], ""),
+        _ => reply(201, &[], ENVELOPE),
+    });
+    client.envelopes().create(offer()).await.unwrap();
+    assert_eq!(times()[2].as_secs(), 60);
+}
+
+#[tokio::test(start_paused = true)]
 async fn retrying_stops_after_23_hours_whatever_the_deadline() {
     let (client, times) = scripted(|_| reply(503, &[("retry-after", "1800".into())], ""));
     let endless = RetryPolicy::default().attempts(u32::MAX);

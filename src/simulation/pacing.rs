@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use futures_util::future::join_all;
+use futures_util::{FutureExt, StreamExt, stream};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::{ENVELOPE, Reply, broken, client, millis, offer, problem, reply, secs};
@@ -259,4 +260,31 @@ async fn call_whose_window_opens_too_late_fails_at_once_from_anywhere_in_the_lin
     assert!(took < millis(100), "{took:?}");
     assert_eq!((error.kind(), error.attempts()), (ErrorKind::Timeout, 0));
     assert!(error.retry_after().unwrap() > millis(1900));
+}
+
+#[tokio::test(start_paused = true)]
+async fn calls_left_unpolled_hold_nobody_back() {
+    let (client, limiter) = limited(0, 10);
+    let mut parked = stream::iter(0..60).map(|_| client.sso().discover("x")).buffered(60);
+    parked.next().await.unwrap().unwrap();
+    assert!(burst(&client, 1).await < secs(3));
+    assert_eq!((parked.map(Result::unwrap).count().await, refused(&limiter)), (59, 0));
+}
+
+#[tokio::test(start_paused = true)]
+async fn probe_left_unpolled_is_followed_by_another() {
+    let (client, _) = limited(0, 10);
+    let mut probe = client.sso().discover("x");
+    assert!((&mut probe).now_or_never().is_none());
+    assert_eq!(burst(&client, 5).await.as_secs(), 5);
+}
+
+#[tokio::test(start_paused = true)]
+async fn resend_is_never_held_until_its_limit_lifts() {
+    let client = client(|_| std::future::ready(reply(204, &headers(1, 0, 60), "")));
+    let start = Instant::now();
+    for recipient in ["rcp_1", "rcp_2"] {
+        client.envelopes().resend("env_1", recipient).await.unwrap();
+    }
+    assert_eq!(start.elapsed(), Duration::ZERO);
 }

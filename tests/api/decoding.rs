@@ -50,6 +50,12 @@ async fn unreadable_success_says_why_and_keeps_its_body() {
 }
 
 #[tokio::test]
+async fn half_an_emoji_costs_one_character_and_not_the_answer() {
+    let envelope = get(r#"{"id":"e","externalId":"\ud83d\ude00 \\ud83d \ude00\ud83d"}"#).await.unwrap();
+    assert_eq!(envelope.external_id.unwrap(), "\u{1f600} \\ud83d \u{fffd}\u{fffd}");
+}
+
+#[tokio::test]
 async fn request_read_from_json_keeps_its_unknown_members_and_an_extra_wins() {
     let text = r#"{"template": "t", "locale": "fi", "recipients": [{"email": "a@example.com", "order": 1}]}"#;
     let body = serde_json::from_str::<CreateEnvelope>(text)

@@ -78,7 +78,8 @@ async fn failed_download_leaves_the_old_file_and_no_other() {
         pdf(content()).cut(),
         problem(404, "gone"),
         labelled("text/html"),
-        labelled("application/json"),
+        labelled("application/json; charset=utf-8"),
+        labelled("application/problem+json"),
         answer(202, ""),
     ] {
         download(&Wire::serving([step])).save_to(&path).await.unwrap_err();

@@ -26,7 +26,8 @@ async fn message_alone_tells_the_operation_the_cause_and_the_next_step() {
             failure(problem(503, "down"), create).await,
             "envelopes.create: the server answered 503 Service Unavailable (down): Words on down (1 attempt). \
              It may have taken effect; to resume it, repeat the call with the idempotency key \"job-1\", which \
-             holds for 24 hours and for the same API key",
+             holds for 24 hours and for the same API key. A 5xx is not stored: if it came after the work, \
+             resuming does that again",
         ),
         (
             failure(problem(422, "invalid").replayed(), create).await,
@@ -131,4 +132,27 @@ async fn transient_means_that_a_later_run_can_succeed() {
     for (step, transient) in cases {
         assert_eq!(failure(step.clone(), create).await.is_transient(), transient, "{step:?}");
     }
+}
+
+#[tokio::test]
+async fn stored_429_is_transient_for_an_automatic_key_and_that_of_a_resend_never_is() {
+    let stored = problem(429, "rate-limited").replayed();
+    assert!(
+        failure(stored, |client| client.envelopes().create_once("offer-1", offer())).await.is_transient()
+    );
+
+    let error =
+        failure(problem(429, "rate-limited"), |client| client.envelopes().resend("e", "r").decode()).await;
+    assert!(!error.is_transient() && error.to_string().ends_with("would do it twice"), "{error}");
+}
+
+#[tokio::test]
+async fn call_changed_after_it_started_is_in_doubt() {
+    let wire = Wire::serving([crate::wire::stalled()]);
+    let mut call = create(&wire.client());
+    tokio::select! {
+        result = &mut call => panic!("{result:?}"),
+        () = wire.has_received(1) => {}
+    }
+    assert_eq!(call.bytes().await.unwrap_err().outcome(), bonafide_sdk::Outcome::Unknown);
 }

@@ -39,6 +39,7 @@ async fn list_is_whole_or_ends_in_an_error_after_the_items_in_hand() {
         (vec![page("a", json!({"hasMore": true}))], "a", paging),
         (vec![page("a", json!({"next_cursor": "1"}))], "a", paging),
         (vec![page("a", json!({})).header("link", "</p1>; rel=prev, </p3>; REL=\"last next\"")], "a", paging),
+        (vec![first()], "ab", paging),
         (vec![first(), page("c", to("2")), page("d", to("1"))], "abcd", paging),
         (vec![first(), page("c", to(json!({"after": 1})))], "abc", paging),
         (vec![first(), answer(200, r#"{"items":[]}"#)], "ab", paging),
@@ -58,6 +59,11 @@ async fn a_thousand_empty_pages_in_a_row_are_an_error() {
     let wire = Wire::scripted(|number| page(if number == 5 { "a" } else { "" }, to(number.to_string())));
     assert_eq!(read(&wire).await, ("a".into(), Some(ErrorKind::Paging)));
     assert_eq!(wire.requests().len(), 1006);
+}
+
+#[tokio::test]
+async fn same_items_under_ever_new_cursors_end_in_an_error() {
+    assert_eq!(read(&Wire::scripted(|number| page("a", to(number)))).await.1, Some(ErrorKind::Paging));
 }
 
 #[tokio::test]

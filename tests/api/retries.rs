@@ -68,6 +68,8 @@ async fn each_answer_is_retried_or_not_as_the_table_says() {
         (problem(422, "idempotency-key-reused"), no_verdict_on_own_key),
         (now(answer(400, "")), refused),
         (problem(404, "not-found"), refused),
+        (answer(404, "<html>No route</html>"), no_verdict_on_own_key),
+        (answer(409, ""), no_verdict_on_own_key),
         (answer(401, ""), no_verdict_on_own_key),
         (answer(403, ""), no_verdict_on_own_key),
         (moved(302), no_verdict_on_own_key),

@@ -159,3 +159,15 @@ fn default_headers_may_hold_neither_credentials_nor_a_key() {
     }
     with_default("X-Authorization").unwrap();
 }
+
+#[tokio::test(start_paused = true)]
+async fn wedged_http_2_connection_is_replaced_within_the_deadline() {
+    // Nobody accepts, so the system acknowledges every byte and nothing ever answers.
+    let wedged = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let builder = builder(&format!("http://{}", wedged.local_addr().unwrap()));
+    let client = builder.configure_http(|http| http.http2_prior_knowledge()).build().unwrap();
+    client.envelopes().create(offer()).await.unwrap_err();
+
+    wedged.set_nonblocking(true).unwrap();
+    assert!(wedged.incoming().map_while(Result::ok).count() > 1);
+}
