@@ -14,8 +14,8 @@ use super::{BUNDLED, Error, MAX_DEPTH, Result};
 
 const MAX_BYTES: usize = 64 << 20;
 
-const RELATIVE_PATH_HINT: &str = ". A relative path starts in bonafide-sdk's own folder, so give an \
-    absolute one, or set `relative = true` in .cargo/config.toml";
+const RELATIVE_PATH_HINT: &str = ". It is not under the shell's $PWD either; give an absolute path, \
+    or set `relative = true` in .cargo/config.toml";
 
 /// A parsed OpenAPI 3 document.
 pub struct Document {

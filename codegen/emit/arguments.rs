@@ -75,9 +75,10 @@ impl Arguments {
             arguments.add_parameter(parameter, types);
         }
         if variation == Variation::Once {
-            let role = "Your own id for what is created. It must not be empty.".to_owned();
+            let role = "Your own id for this very document, and not for its recipient. It must not be empty."
+                .to_owned();
             arguments.add("external_id", true, &About::default(), role, |id| {
-                (quote!(impl Into<String>), quote!(draft.once(#id.into());))
+                (quote!(impl std::fmt::Display), quote!(draft.once(#id.to_string());))
             });
         }
         let body =

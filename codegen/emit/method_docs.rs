@@ -7,8 +7,8 @@ use super::methods::Variation;
 use super::prose;
 use crate::codegen::api::Operation;
 
-const ONCE: &str = "Sets `externalId` and `dedupeOn` over whatever the body has, so that running this \
-    again, on any day and under any key, creates nothing new.";
+const ONCE: &str = "**Safe to run again:** it sets `externalId` and `dedupeOn` over whatever the body has, \
+    so that a second run, on any day and under any key, creates nothing new.";
 const WITH_FILES: &str = "Sends the body as a multipart form, with its files.";
 const KEYED: &str = "It gets an `Idempotency-Key`, so a retry cannot be taken for a new request.";
 const PUBLIC: &str = "It is public, and is sent without the API key.";
@@ -41,5 +41,8 @@ pub fn of(operation: &Operation, variation: Variation, arguments: &Arguments) ->
 
 fn list_item(Argument { name, about, role, .. }: &Argument) -> String {
     let text = if about.description.is_empty() { role.clone() } else { prose::one_line(&about.description) };
-    prose::remarks(about).fold(format!("- `{name}`: {text}"), |line, remark| format!("{line} {remark}"))
+    let deprecated = about.deprecated.then(|| " (deprecated)".to_owned());
+    let evidence =
+        about.evidence.as_deref().map(|evidence| format!(" (evidence: {})", prose::code(evidence)));
+    format!("- `{name}`{}: {text}", deprecated.into_iter().chain(evidence).collect::<String>())
 }

@@ -142,6 +142,12 @@ macro_rules! textual {
                 self.as_str() == &other[..]
             }
         }
+
+        impl PartialEq<$name> for $other {
+            fn eq(&self, other: &$name) -> bool {
+                other == self
+            }
+        }
     )*};
 }
 pub(crate) use textual;

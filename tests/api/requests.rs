@@ -51,15 +51,15 @@ async fn create_once_wins_over_fields_extras_and_a_replaced_body() {
     let wire = Wire::serving([created()]);
     let body = offer().external_id("field").extra("externalId", "extra").extra("dedupeOn", Value::Null);
     let envelopes = wire.client().envelopes();
-    envelopes.create_once("mine", body).await.unwrap();
+    envelopes.create_once(8841, body).await.unwrap();
     envelopes
-        .create_once("mine", offer())
+        .create_once("8841", offer())
         .json(&json!({"template": "tpl_1", "externalId": 1}))
         .await
         .unwrap();
 
     for request in wire.requests() {
-        assert_eq!(request.text(), r#"{"dedupeOn":"external_id","externalId":"mine","template":"tpl_1"}"#);
+        assert_eq!(request.text(), r#"{"dedupeOn":"external_id","externalId":"8841","template":"tpl_1"}"#);
     }
 }
 

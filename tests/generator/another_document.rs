@@ -32,7 +32,9 @@ fn another_document_builds_without_warnings_and_works_on_the_wire() {
     for (content, cause) in
         [("swagger: '2.0'", "this is Swagger 2"), ("title: Notes", "not an OpenAPI document")]
     {
-        let run = scratch.cargo(&TEST, &scratch.write("changed.yaml", content));
+        let written = scratch.write("changed.yaml", content);
+        // A relative path, as a user would type it in their own project.
+        let run = scratch.cargo(&TEST, written.file_name().unwrap().as_ref());
         assert!(
             !run.succeeded && run.stderr.contains(cause) && !run.stderr.contains("panicked"),
             "{}",

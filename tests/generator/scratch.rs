@@ -43,6 +43,7 @@ impl Scratch {
             .args(["--offline", "--color=never"])
             .args(arguments)
             .current_dir(&self.folder)
+            .env("PWD", &self.folder)
             .env("BONA_FIDE_OPENAPI", document)
             .env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("scratch-target"))
             .env("CARGO_INCREMENTAL", "0")
