@@ -2,9 +2,6 @@
 //!
 //! Nothing here fails. The first bad input is kept, and surfaces when the call is awaited.
 
-// Which of these a build uses depends on its document.
-#![allow(dead_code)]
-
 use std::borrow::Cow;
 
 use bytes::Bytes;
@@ -74,27 +71,11 @@ impl Draft {
         input.map_err(|why| self.bad_input.get_or_insert(why.into())).ok()
     }
 
-    /// Fills in `{name}` of the path template.
-    pub fn segment(&mut self, name: &str, value: &(impl Serialize + ?Sized)) {
-        let text = parameters::joined(self.value(name, value), ',');
-        if let Some(segment) = self.accept(parameters::segment(name, &text)) {
-            self.path = self.path.replace(&format!("{{{name}}}"), &segment).into();
-        }
-    }
-
     pub fn set_path(&mut self, path: &str) {
         if let Some((path, query)) = self.accept(parameters::path_and_query(path)) {
             self.path = path.into();
             self.overlay_query(query);
         }
-    }
-
-    pub fn set_query(&mut self, name: &str, value: &(impl Serialize + ?Sized), style: Style) {
-        let mut pairs = Pairs::new();
-        parameters::flatten(name, self.value(name, value), style, &mut pairs);
-        let is_part = |sent: &str| sent.strip_prefix(name).is_some_and(|rest| rest.starts_with('['));
-        self.query.retain(|(sent, _)| sent != name && !is_part(sent));
-        self.overlay_query(pairs);
     }
 
     /// Adds `pairs`, in place of any with the same names.
@@ -111,13 +92,46 @@ impl Draft {
         }
     }
 
+    pub fn any_json(&mut self, media_type: &'static str, body: &(impl Serialize + ?Sized)) {
+        self.encoded(media_type, json::encode_sorted(body));
+    }
+
+    fn encoded(&mut self, media_type: &'static str, json: serde_json::Result<Vec<u8>>) {
+        let json = json.map_err(|cause| format!("the body cannot be written as JSON: {cause}"));
+        if let Some(json) = self.accept(json) {
+            self.content = Content::Bytes { media_type, bytes: json.into() };
+        }
+    }
+
+    fn value(&mut self, name: &str, value: &(impl Serialize + ?Sized)) -> Value {
+        let value = serde_json::to_value(value).map_err(|cause| format!("`{name}` cannot be sent: {cause}"));
+        let mut value = self.accept(value).unwrap_or_default();
+        value.sort_all_objects();
+        value
+    }
+}
+
+#[allow(dead_code, reason = "only generated code calls these, and which of them depends on the document")]
+impl Draft {
+    /// Fills in `{name}` of the path template.
+    pub fn segment(&mut self, name: &str, value: &(impl Serialize + ?Sized)) {
+        let text = parameters::joined(self.value(name, value), ',');
+        if let Some(segment) = self.accept(parameters::segment(name, &text)) {
+            self.path = self.path.replace(&format!("{{{name}}}"), &segment).into();
+        }
+    }
+
+    pub fn set_query(&mut self, name: &str, value: &(impl Serialize + ?Sized), style: Style) {
+        let mut pairs = Pairs::new();
+        parameters::flatten(name, self.value(name, value), style, &mut pairs);
+        let is_part = |sent: &str| sent.strip_prefix(name).is_some_and(|rest| rest.starts_with('['));
+        self.query.retain(|(sent, _)| sent != name && !is_part(sent));
+        self.overlay_query(pairs);
+    }
+
     /// For a type that already writes its members in order.
     pub fn json(&mut self, media_type: &'static str, body: &(impl Serialize + ?Sized)) {
         self.encoded(media_type, serde_json::to_vec(body));
-    }
-
-    pub fn any_json(&mut self, media_type: &'static str, body: &(impl Serialize + ?Sized)) {
-        self.encoded(media_type, json::encode_sorted(body));
     }
 
     pub fn form(&mut self, body: &(impl Serialize + ?Sized), style: Style) {
@@ -160,26 +174,12 @@ impl Draft {
         }
     }
 
-    fn encoded(&mut self, media_type: &'static str, json: serde_json::Result<Vec<u8>>) {
-        let json = json.map_err(|cause| format!("the body cannot be written as JSON: {cause}"));
-        if let Some(json) = self.accept(json) {
-            self.content = Content::Bytes { media_type, bytes: json.into() };
-        }
-    }
-
     fn members<B: Serialize + ?Sized>(&mut self, body: &B) -> serde_json::map::IntoIter {
         let members = match self.value("body", body) {
             Value::Object(members) => Ok(members),
             _ => Err("the body of a form must be an object".into()),
         };
         self.accept(members).unwrap_or_default().into_iter()
-    }
-
-    fn value(&mut self, name: &str, value: &(impl Serialize + ?Sized)) -> Value {
-        let value = serde_json::to_value(value).map_err(|cause| format!("`{name}` cannot be sent: {cause}"));
-        let mut value = self.accept(value).unwrap_or_default();
-        value.sort_all_objects();
-        value
     }
 }
 

@@ -3,21 +3,20 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
-use http::StatusCode;
 use tokio::time::{Instant, sleep_until, timeout_at};
 
+use crate::advice::Advice;
 use crate::answer::Head;
 use crate::client::Client;
 use crate::deadline::{Clock, after};
 use crate::draft::Draft;
 use crate::error::{Error, ErrorKind};
 use crate::idempotency::IdempotencyKey;
-use crate::outcome::{Advice, Ledger, Outcome};
-use crate::pacing::TooLate;
-use crate::problem::{Problem, ProblemKind};
+use crate::outcome::{Ledger, Outcome};
+use crate::pacing::{Lane, Ticket, TooLate};
 use crate::request::Request;
 use crate::response::Meta;
-use crate::retry::{Verdict, is_transient, judge};
+use crate::retry::{Event, Verdict, is_transient, judge};
 use crate::sink::Sink;
 use crate::transport::Failure;
 use crate::{attempt, trace};
@@ -60,56 +59,60 @@ struct Run<'a> {
 
 impl Run<'_> {
     async fn until_settled(&mut self, sink: &mut impl Sink) -> Result<Head, Error> {
-        let operation = &self.request.operation;
-        let group = operation.limit_group.unwrap_or(match operation.path {
-            "" => &self.request.label,
-            _ => operation.name,
-        });
-        let lane = self.client.shared.pacer.enter(group, operation.limit_group.is_some());
+        let lane = self
+            .client
+            .shared
+            .pacer
+            .enter(self.request.limit_group(), self.request.operation.limit_group.is_some());
         let mut last: Option<(Verdict, Error)> = None;
         loop {
-            let admitted = match &last {
-                // Held back until the limit lifts, it would run twice just as if its 429 were waited out.
-                _ if self.request.operation.rate_limit_is_final => Ok(lane.skip_line()),
-                Some((_, error)) if was_given_a_time(error) => Ok(lane.skip_line()),
-                _ => lane.admit(self.clock.cutoff()).await,
+            let ticket = match self.pace(&lane, last.as_ref().map(|(_, error)| error)).await {
+                Ok(ticket) => ticket,
+                Err(too_late) => return Err(self.not_admitted(too_late, last.map(|(_, error)| error))),
             };
-            let was_limited = last.as_ref().is_some_and(|(_, error)| is_429(error));
-            let ticket = match (admitted, last.take()) {
-                (Err(too_late), last) => {
-                    return Err(self.not_admitted(too_late, last.map(|(_, error)| error)));
-                }
-                // Checked again, since the machine may have slept through any of the waits.
-                (Ok(ticket), Some((_, error))) if Instant::now() >= self.clock.cutoff() => {
-                    ticket.never_left();
-                    return Err(self.out_of_time(error, None));
-                }
-                (Ok(ticket), Some((Verdict::WaitForNewKey, _))) => {
-                    self.request.key = Some(IdempotencyKey::random());
-                    ticket
-                }
-                (Ok(ticket), _) => ticket,
-            };
+            if let Some((Verdict::WaitForNewKey, _)) = last {
+                self.request.key = Some(IdempotencyKey::random());
+            }
 
             self.attempts = self.attempts.saturating_add(1);
-            let mut failure =
+            let Failure { event, mut error } =
                 match attempt::run(self.client, &self.request, ticket, &mut self.clock, sink).await {
                     Ok(head) => return Ok(head),
                     Err(failure) => failure,
                 };
-            self.ledger.record(&failure.event);
-            let verdict = judge(&failure.event, self.request.rules());
-            failure.error.0.transient = is_transient(&failure.event, self.request.rules());
-            if verdict == Verdict::WaitForNewKey && was_limited {
+
+            self.ledger.record(&event);
+            let verdict = judge(&event, self.request.rules());
+            error.0.transient = is_transient(&event, self.request.rules());
+            if verdict == Verdict::WaitForNewKey && last.take().is_some_and(|(_, last)| last.is_429()) {
                 // This is a replay of the 429 that has just been waited out.
-                failure.error.0.retry_after = None;
+                error.0.retry_after = None;
             }
-            last = Some((verdict, Box::pin(self.wait(verdict, failure)).await?));
+            last = Some((verdict, Box::pin(self.wait(verdict, event, error)).await?));
         }
     }
 
+    async fn pace<'l>(&self, lane: &'l Lane, last: Option<&Error>) -> Result<Ticket<'l>, TooLate> {
+        // A 429 that names a time and no window speaks of this call alone.
+        let was_given_a_time = last.is_some_and(|last| {
+            last.is_429() && !last.replayed() && last.retry_after().is_some() && last.rate_limit().is_none()
+        });
+        // Holding a call until a final limit lifts would run it twice, just as waiting out its 429 would.
+        let ticket = if was_given_a_time || self.request.operation.rate_limit_is_final {
+            lane.skip_line()
+        } else {
+            lane.admit(self.clock.cutoff()).await?
+        };
+        // Looked at last, since the machine may have slept through any of the waits.
+        if Instant::now() >= self.clock.cutoff() {
+            ticket.never_left();
+            return Err(TooLate { retry_after: None });
+        }
+        Ok(ticket)
+    }
+
     /// Waits as the verdict asks. Either way the failure's error comes back, as `Err` if the call is over.
-    async fn wait(&mut self, verdict: Verdict, Failure { event, error }: Failure) -> Result<Error, Error> {
+    async fn wait(&mut self, verdict: Verdict, event: Event, error: Error) -> Result<Error, Error> {
         let policy = self.request.settings.retry;
         self.faults += u32::from(verdict == Verdict::Retry);
         if verdict == Verdict::Stop || !policy.enabled {
@@ -177,37 +180,10 @@ impl Run<'_> {
         error.0.attempts = self.attempts;
         error.0.outcome = self.ledger.outcome();
         error.0.may_have_repeated = self.request.can_double() && self.ledger.failures_may_have_repeated();
-        error.0.advice = self.advice(&error).filter(|_| self.request.is_write());
+        error.0.advice = Advice::after(&error, &self.request, &self.ledger, self.key_too_old);
         error.0.key = self.request.key;
         error.in_operation(self.request.label)
     }
-
-    fn advice(&self, error: &Error) -> Option<Advice> {
-        let reused = error.problem().map(Problem::kind) == Some(ProblemKind::IdempotencyKeyReused);
-        let resumable = self.request.key.is_some() && !self.key_too_old && !self.ledger.has_verdict();
-        match error.outcome() {
-            Outcome::Applied => Some(Advice::DoNotRepeat),
-            Outcome::NotApplied if self.request.operation.rate_limit_is_final && is_429(error) => {
-                Some(Advice::DoneAMomentAgo)
-            }
-            _ if reused => self.request.has_callers_key.then_some(Advice::KeyWasReused),
-            Outcome::NotApplied => {
-                (error.replayed() && self.request.has_callers_key).then_some(Advice::UseNewKey)
-            }
-            Outcome::Unknown if self.request.is_once => Some(Advice::RunOnceAgain),
-            Outcome::Unknown if resumable => Some(Advice::ResumeWithKey { after_5xx: self.ledger.saw_5xx() }),
-            Outcome::Unknown => Some(Advice::CheckFirst),
-        }
-    }
-}
-
-/// A 429 that names a time and no window speaks of this call alone, and overrides the group's pacing.
-fn was_given_a_time(error: &Error) -> bool {
-    is_429(error) && !error.replayed() && error.retry_after().is_some() && error.rate_limit().is_none()
-}
-
-fn is_429(error: &Error) -> bool {
-    error.status() == Some(StatusCode::TOO_MANY_REQUESTS)
 }
 
 fn gave_up(mut error: Error, why: impl Into<Cow<'static, str>>) -> Error {

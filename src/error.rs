@@ -7,9 +7,10 @@ use std::{fmt, io, path::Path};
 
 use http::{HeaderMap, StatusCode};
 
+use crate::advice::Advice;
 use crate::answer::Answer;
 use crate::idempotency::IdempotencyKey;
-use crate::outcome::{Advice, Outcome};
+use crate::outcome::Outcome;
 use crate::problem::Problem;
 use crate::rate_limit::RateLimit;
 
@@ -189,6 +190,10 @@ impl Error {
     /// The last value that [`Call::poll_until`](crate::Call::poll_until) saw. `T` is the call's result type.
     pub fn last_seen<T: 'static>(&self) -> Option<&T> {
         self.0.last_seen.as_ref()?.downcast_ref()
+    }
+
+    pub(crate) fn is_429(&self) -> bool {
+        self.status() == Some(StatusCode::TOO_MANY_REQUESTS)
     }
 
     fn answer(&self) -> Option<&Answer> {

@@ -86,6 +86,7 @@ mod settings;
 mod upload_body;
 
 // The loop that sends it.
+mod advice;
 mod attempt;
 mod backoff;
 mod budget;

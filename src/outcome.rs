@@ -1,6 +1,5 @@
 //! Whether a call took effect, judged over all its attempts.
 
-use crate::idempotency::IdempotencyKey;
 use crate::problem::ProblemKind::{IdempotencyInProgress, IdempotencyKeyReused};
 use crate::retry::Event;
 
@@ -86,48 +85,5 @@ impl Ledger {
     pub fn may_have_repeated(&self, replayed: bool) -> bool {
         // A replay accounts for one doubtful attempt, and no more.
         self.doubtful > u32::from(replayed)
-    }
-}
-
-/// What the caller of a failed write should do next.
-#[derive(Debug, Clone, Copy)]
-pub(crate) enum Advice {
-    DoNotRepeat,
-    RunOnceAgain,
-    DoneAMomentAgo,
-    ResumeWithKey { after_5xx: bool },
-    KeyWasReused,
-    CheckFirst,
-    UseNewKey,
-}
-
-impl Advice {
-    pub fn words(self, key: Option<&IdempotencyKey>) -> String {
-        let key = key.map_or("", IdempotencyKey::as_str);
-        match self {
-            Self::DoNotRepeat => "The call took effect, so do not send it anew".into(),
-            Self::RunOnceAgain => {
-                "It may have taken effect; running create_once again with the same id is safe".into()
-            }
-            Self::DoneAMomentAgo => {
-                "The same was done a moment ago, so waiting to repeat it would do it twice".into()
-            }
-            Self::ResumeWithKey { after_5xx } => format!(
-                "It may have taken effect; to resume it, repeat the call with the idempotency key \"{key}\", \
-                 which holds for 24 hours and for the same API key{}",
-                if after_5xx {
-                    ". A 5xx is not stored: if it came after the work, resuming does that again"
-                } else {
-                    ""
-                }
-            ),
-            Self::KeyWasReused => {
-                format!("The key \"{key}\" belongs to an earlier request, which may have taken effect")
-            }
-            Self::CheckFirst => "It may have taken effect, so check before you repeat it".into(),
-            Self::UseNewKey => {
-                format!("This refusal is a stored replay for the key \"{key}\"; to try again, use a new key")
-            }
-        }
     }
 }

@@ -117,6 +117,15 @@ impl Request {
         }
     }
 
+    /// The document's group, else the operation, else the path that `Client::request` was given.
+    pub fn limit_group(&self) -> &str {
+        match &*self.operation {
+            Operation { limit_group: Some(group), .. } => group,
+            Operation { path: "", .. } => &self.label,
+            Operation { name, .. } => name,
+        }
+    }
+
     /// Whether it matters if this runs twice, or not at all.
     pub fn is_write(&self) -> bool {
         !self.operation.method.is_safe() && !self.operation.repeatable

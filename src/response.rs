@@ -7,11 +7,12 @@ use std::ops::{Deref, DerefMut};
 use bytes::Bytes;
 use http::{HeaderMap, StatusCode};
 
+use crate::advice::Advice;
 use crate::answer::{Answer, Head};
 use crate::api_key::ApiKey;
 use crate::error::Error;
 use crate::idempotency::IdempotencyKey;
-use crate::outcome::{Advice, Outcome};
+use crate::outcome::Outcome;
 use crate::rate_limit::RateLimit;
 
 /// A successful answer. It derefs to its body.

@@ -146,6 +146,8 @@ async fn bad_input_names_its_cause_and_sends_nothing() {
         );
     }
     assert_eq!(create().deadline(Duration::ZERO).await.unwrap_err().outcome(), Outcome::NotApplied);
+    let resend = client.envelopes().resend("env_1", "rcp_1").deadline(Duration::ZERO);
+    assert_eq!(resend.await.unwrap_err().outcome(), Outcome::NotApplied);
     assert_eq!(wire.requests(), []);
 }
 
