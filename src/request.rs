@@ -147,6 +147,8 @@ impl Request {
         // Some servers answer 411 to a POST that gives no length.
         let no_content = (sends_content && matches!(self.body, Body::None)).then(|| fixed_header("0"));
         let headers = http.headers_mut();
+        // With room for those that reqwest and hyper add, or the map is built twice.
+        headers.reserve(8);
         for (name, value) in [
             (AUTHORIZATION, self.authorization.clone()),
             (IDEMPOTENCY_KEY, self.key.as_ref().map(IdempotencyKey::header)),
