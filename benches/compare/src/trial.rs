@@ -2,6 +2,7 @@
 
 use std::env;
 use std::io::{BufRead, BufReader};
+use std::num::NonZeroU64;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
@@ -59,7 +60,7 @@ impl Series {
         behaviour: &Behaviour,
     ) -> Result<[Self; N]> {
         let mut all = sides.map(|_| Self::default());
-        for seed in 0..rounds {
+        for seed in 0..self::rounds(rounds)? {
             for (series, side) in all.iter_mut().zip(sides) {
                 series.push(Trial::run(side, work, &Behaviour { seed, ..*behaviour })?);
             }
@@ -108,6 +109,12 @@ impl Series {
         }
         Ok(())
     }
+}
+
+/// `ROUNDS=1` keeps a run short under a profiler.
+pub fn rounds(usual: u64) -> Result<u64> {
+    let Ok(chosen) = env::var("ROUNDS") else { return Ok(usual) };
+    Ok(chosen.parse::<NonZeroU64>().context("ROUNDS is not a positive number")?.get())
 }
 
 pub fn median(mut figures: Vec<f64>) -> f64 {

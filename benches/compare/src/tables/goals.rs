@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
-use super::figures::{count, memory, ratio, time, verdict};
+use super::figures::{memory, ratio, time, verdict};
 use super::{Lines, Table, scratch};
 use crate::client::Side::{Bare, Ours, Peer, PeerOnOurBackoff};
 use crate::client::{Task, Work};
@@ -42,6 +42,8 @@ fn faults() -> Result<Lines> {
         )
     };
     let is_exact = ours.total(|trial| trial.lost() + trial.doubled() + trial.client.calls.failed) == 0;
+    let least = |requests: f64| requests * latency.as_secs_f64() / work.at_once as f64;
+    let requests = ours.median(|trial| trial.server.requests as f64);
     let sooner = peer.wall() / ours.wall();
     Ok(vec![
         vec![
@@ -51,8 +53,9 @@ fn faults() -> Result<Lines> {
             ratio(sooner),
             verdict("4x, none lost or doubled", sooner >= 4.0 && is_exact),
             format!(
-                "{} with no faults",
-                time(latency.as_secs_f64() * work.calls as f64 / work.at_once as f64)
+                "{} with no backoff, {} with no faults",
+                time(least(requests)),
+                time(least(work.calls as f64))
             ),
         ],
         vec![
@@ -168,7 +171,7 @@ fn cpu_per_request(what: &str, goal: f64, work: &Work, requests: u64, server: &B
     sides.iter().try_for_each(|side| side.ensure_complete(requests))?;
     let [ours, peer, bare] = sides.map(|side| side.cpu() / requests as f64);
     Ok(vec![vec![
-        format!("Client CPU for {what}, {} at a time", count(work.at_once as u64)),
+        format!("Client CPU for {what}, {} at a time", work.at_once),
         time(ours),
         time(peer),
         ratio(peer / ours),

@@ -8,7 +8,7 @@ use super::figures::{count, memory, time};
 use super::{Lines, Table, scratch};
 use crate::client::{Feature, Side, Task, Work};
 use crate::server::{Behaviour, LOOKS_TO_COMPLETE};
-use crate::trial::{Series, Trial};
+use crate::trial::{self, Series, Trial};
 
 pub const TABLE: Table = Table {
     name: "growth",
@@ -29,8 +29,6 @@ pub const TABLE: Table = Table {
         ("fake", fake),
     ],
 };
-
-const ROUNDS: usize = 3;
 
 /// Work, its server, and the requests that it must come to.
 struct Case {
@@ -136,12 +134,12 @@ fn alone(feature: Feature, calls: u64) -> Case {
 }
 
 fn at_two_sizes(what: &str, usual: u64, case: impl Fn(u64) -> Case) -> Result<Lines> {
-    in_rounds(ROUNDS, what, usual, case)
+    in_rounds(5, what, usual, case)
 }
 
-fn in_rounds(rounds: usize, what: &str, usual: u64, case: impl Fn(u64) -> Case) -> Result<Lines> {
+fn in_rounds(rounds: u64, what: &str, usual: u64, case: impl Fn(u64) -> Case) -> Result<Lines> {
     let mut sizes = [usual, 10 * usual].map(|size| (case(size), Series::default()));
-    for _ in 0..rounds {
+    for _ in 0..trial::rounds(rounds)? {
         for (case, series) in &mut sizes {
             series.push(Trial::run(Side::Ours, &case.work, &case.server)?);
             series.ensure_complete(case.requests)?;
