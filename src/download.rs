@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use bytes::Bytes;
 use futures_util::stream::{self, PollNext};
 use futures_util::{StreamExt, future};
-use tempfile::TempPath;
 use tokio::fs::{self, File};
 use tokio::io::{AsyncSeekExt, AsyncWriteExt, BufWriter};
 use tokio::sync::mpsc;
 use tracing::Instrument;
+use uuid::Uuid;
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::call::Call;
@@ -94,9 +94,18 @@ async fn transfer(client: &Client, draft: Draft, sink: &mut impl Sink) -> Result
 struct PartialFile {
     // Declared before `temporary`, since Windows cannot delete an open file.
     file: BufWriter<File>,
-    temporary: Option<TempPath>,
+    temporary: Temporary,
     destination: PathBuf,
     length: u64,
+}
+
+struct Temporary(PathBuf);
+
+impl Drop for Temporary {
+    fn drop(&mut self) {
+        // After the rename there is nothing by this name.
+        _ = std::fs::remove_file(&self.0);
+    }
 }
 
 impl PartialFile {
@@ -109,15 +118,14 @@ impl PartialFile {
         let is_file = !names_a_folder && existing.as_ref().is_none_or(|old| old.is_file());
         let folder = destination.parent().filter(|_| is_file);
         let folder = folder.ok_or_else(|| io::Error::other("it is not a regular file"))?;
-        let created = tempfile::Builder::new()
-            .prefix(".bonafide-")
-            .make_in(folder, |path| std::fs::File::create_new(path));
-        let (file, temporary) = created?.into_parts();
+        let path = folder.join(format!(".bonafide-{}", Uuid::new_v4().simple()));
+        // Not through tokio, or a cancelled call could leave the file with nothing to delete it.
+        let (file, temporary) = (std::fs::File::create_new(&path)?, Temporary(path));
         if let Some(old) = existing {
             file.set_permissions(old.permissions())?;
         }
         let file = BufWriter::with_capacity(512 << 10, File::from_std(file));
-        Ok(Self { file, temporary: Some(temporary), destination, length: 0 })
+        Ok(Self { file, temporary, destination, length: 0 })
     }
 
     async fn rewind(&mut self) -> io::Result<()> {
@@ -129,7 +137,7 @@ impl PartialFile {
         self.file.flush().await?;
         // Or a crash could leave the name on a file that has no bytes yet.
         self.file.get_ref().sync_data().await?;
-        Ok(self.temporary.take().map_or(Ok(()), |temporary| temporary.persist(&self.destination))?)
+        std::fs::rename(&self.temporary.0, &self.destination)
     }
 }
 
