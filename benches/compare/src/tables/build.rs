@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::figures::{ratio, time, verdict};
 use super::{Lines, Table};
-use crate::trial::median;
+use crate::trial::{median, rounds};
 use crate::usage::{Stopwatch, Times};
 
 pub const TABLE: Table = Table {
@@ -26,9 +26,16 @@ struct Build {
 }
 
 fn cold_build() -> Result<Lines> {
-    let (ours, peer) = (Build::of("ours", "../..")?, Build::of("peer", "peer")?);
+    let (mut ours, mut peer) = (Vec::new(), Vec::new());
+    for _ in 0..rounds(3)? {
+        ours.push(Build::of("ours", "../..")?);
+        peer.push(Build::of("peer", "peer")?);
+    }
+    let medians =
+        |figure: fn(&Build) -> f64| [&ours, &peer].map(|side| median(side.iter().map(figure).collect()));
+    let [our_generator, peer_generator] = medians(|build| build.generator);
     let line = |what: &str, figure: fn(&Build) -> f64, show: fn(f64) -> String| {
-        let (ours, peer) = (figure(&ours), figure(&peer));
+        let [ours, peer] = medians(figure);
         vec![what.into(), show(ours), show(peer), ratio(peer / ours), verdict("No worse", ours <= peer)]
     };
     Ok(vec![
@@ -37,10 +44,10 @@ fn cold_build() -> Result<Lines> {
         line("Cold debug build: CPU", |build| build.times.cpu, time),
         vec![
             "The generator's run, within that".into(),
-            time(ours.generator),
-            time(peer.generator),
-            ratio(peer.generator / ours.generator),
-            verdict("Under 1 s", ours.generator < 1.0),
+            time(our_generator),
+            time(peer_generator),
+            ratio(peer_generator / our_generator),
+            verdict("Under 1 s", our_generator < 1.0),
         ],
     ])
 }
