@@ -69,6 +69,20 @@ impl Document {
         }
     }
 
+    /// Also finds those in places that yield no code, such as an error's schema.
+    pub fn check_schema_references(&self) -> Result<()> {
+        let mut dangling = None;
+        walk(&self.root, &mut String::new(), &mut |node, place| {
+            let reference = node["$ref"].text().filter(|target| target.starts_with("#/components/schemas/"));
+            let is_data =
+                || place.split('/').any(|step| step.starts_with("x-") || step.starts_with("example"));
+            if reference.is_some_and(|target| self.find(target).is_none()) && !is_data() {
+                dangling.get_or_insert(node);
+            }
+        });
+        dangling.map_or(Ok(()), |node| self.target(node).map(drop))
+    }
+
     /// What a reference such as `#/components/schemas/Envelope` points at.
     pub fn find(&self, reference: &str) -> Option<&Json> {
         let pointer = percent_decode_str(reference.strip_prefix("#/")?).decode_utf8().ok()?;

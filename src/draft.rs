@@ -12,6 +12,7 @@ use serde_json::Value;
 
 use crate::idempotency::{IDEMPOTENCY_KEY, KeySource};
 use crate::json;
+use crate::model::Numbers;
 use crate::multipart::Part;
 use crate::operation::{Operation, Style};
 use crate::parameters::{self, Pairs};
@@ -104,7 +105,8 @@ impl Draft {
     }
 
     fn value(&mut self, name: &str, value: &(impl Serialize + ?Sized)) -> Value {
-        let value = serde_json::to_value(value).map_err(|cause| format!("`{name}` cannot be sent: {cause}"));
+        let value =
+            serde_json::to_value(Numbers(value)).map_err(|cause| format!("`{name}` cannot be sent: {cause}"));
         let mut value = self.accept(value).unwrap_or_default();
         value.sort_all_objects();
         value

@@ -86,13 +86,17 @@ impl Trail {
         at: MemberPath,
         headers: &HeaderMap,
     ) -> Result<Option<String>, String> {
-        let cursor = match page.at(at) {
+        let cursor = match page.at(at).filter(|cursor| *cursor != "") {
+            None | Some(Value::Null) if says_it_has_more(page, at) => {
+                return Err("a page says that there are more, but gives no cursor".into());
+            }
+            None if page.at(at).is_some() => return Ok(None),
             None if self.pages == 0 => return self.check_guess(page, at, headers).map(|()| None),
             None | Some(Value::Null) => return Ok(None),
             Some(value @ (Value::String(_) | Value::Number(_))) => parameters::text(value.clone()),
             Some(_) => return Err(format!("a page's `{}` is not text", at.join("."))),
         };
-        if !cursor.is_empty() && !self.seen.insert(xxh3_128(cursor.as_bytes())) {
+        if !self.seen.insert(xxh3_128(cursor.as_bytes())) {
             return Err(
                 "the server gave a cursor that it had given before, so the list would never end".into()
             );
@@ -100,7 +104,7 @@ impl Trail {
         if self.pages.is_multiple_of(REPEAT_CHECK_PAGES) {
             self.check_new(page)?;
         }
-        Ok(Some(cursor).filter(|cursor| !cursor.is_empty()))
+        Ok(Some(cursor))
     }
 
     /// A first page with no cursor is the whole list, unless something suggests another way of paging.
@@ -124,6 +128,16 @@ impl Trail {
         }
         Ok(())
     }
+}
+
+/// Looks at the top of the page, and beside the cursor.
+fn says_it_has_more(page: &Outline, cursor: MemberPath) -> bool {
+    let beside = cursor.split_last().and_then(|(_, holder)| page.at(holder)?.as_object());
+    let mut flags =
+        page.members.iter().chain(beside.into_iter().flatten()).filter(|(_, value)| **value == true);
+    flags.any(|(name, _)| {
+        matches!(&*name.to_lowercase().replace('_', ""), "hasmore" | "hasnext" | "hasnextpage")
+    })
 }
 
 fn sent<'a>(query: &'a Pairs, parameter: &str) -> Option<&'a str> {

@@ -6,6 +6,7 @@
 use bytes::Bytes;
 use http::StatusCode;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use crate::json::{self, Unreadable};
 
@@ -17,6 +18,11 @@ pub(crate) fn json<T: DeserializeOwned>(_: StatusCode, body: &Bytes) -> Result<T
         return json::decode(b"null").map_err(|_| Unreadable("it is empty".into()));
     }
     json::decode(body)
+}
+
+/// For an answer of which the document says nothing: JSON if it is that, and otherwise its text.
+pub(crate) fn anything(status: StatusCode, body: &Bytes) -> Result<Value, Unreadable> {
+    Ok(json(status, body).unwrap_or_else(|_| String::from_utf8_lossy(body).into()))
 }
 
 pub(crate) fn text(_: StatusCode, body: &Bytes) -> Result<String, Unreadable> {

@@ -19,6 +19,8 @@ pub struct Answer {
 #[derive(Debug, PartialEq)]
 pub enum Payload {
     Nothing,
+    /// A 200 or 201 whose body the document leaves out. It may well have one, with the new id in it.
+    Undescribed,
     Text,
     Download,
     Json(Ty),
@@ -67,6 +69,11 @@ impl Answer {
             // Only a download follows a redirect, as to a file in storage.
             accept.insert("*/*".to_owned());
             Payload::Download
+        } else if bodies.is_empty()
+            && source.method != "head"
+            && (responses.has("200") || responses.has("201"))
+        {
+            Payload::Undescribed
         } else if bodies.is_empty() {
             Payload::Nothing
         } else if all_are(Kind::Text) {
@@ -87,8 +94,9 @@ fn json_payload<'a>(
     name: &str,
 ) -> Result<Payload> {
     // Statuses often repeat one inline schema, which should not make two types.
-    let first_equal = |schema: &'a Json| bodies.iter().map(|body| body.2).find(|first| *first == schema);
-    let all_equal = bodies.iter().all(|(_, _, schema)| *schema == bodies[0].2);
+    let first_equal =
+        |schema: &'a Json| bodies.iter().map(|body| body.2).find(|first| is_same_shape(first, schema));
+    let all_equal = bodies.iter().all(|(_, _, schema)| is_same_shape(schema, bodies[0].2));
 
     let mut variants = Vec::new();
     for &(status, _, schema) in bodies {
@@ -115,6 +123,27 @@ fn json_payload<'a>(
             Payload::ByStatus { union, optional: optional || has_untyped }
         }
     })
+}
+
+/// Equal but for prose and examples. A *member* called `title` is an object, and so still counts.
+fn is_same_shape(one: &Json, other: &Json) -> bool {
+    fn keywords(schema: &Json) -> impl Iterator<Item = (&str, &Json)> {
+        schema.members().filter(|(keyword, value)| match *keyword {
+            "description" | "title" => value.text().is_none(),
+            "example" | "examples" => value.has("type"),
+            _ => true,
+        })
+    }
+    match (one, other) {
+        (Json::Object(_), Json::Object(_)) => {
+            keywords(one).count() == keywords(other).count()
+                && keywords(one).all(|(keyword, value)| is_same_shape(value, &other[keyword]))
+        }
+        (Json::List(one), Json::List(other)) => {
+            one.len() == other.len() && one.iter().zip(other).all(|(one, other)| is_same_shape(one, other))
+        }
+        _ => one == other,
+    }
 }
 
 fn status_name(status: &str) -> String {

@@ -4,7 +4,7 @@ use super::media::{self, Kind, Media};
 use super::{Resource, Source, Style};
 use crate::codegen::Result;
 use crate::codegen::document::Document;
-use crate::codegen::schema::{About, Field, Normaliser, Ty, Types};
+use crate::codegen::schema::{About, Field, Name, Normaliser, Shape, Ty, Types};
 
 #[derive(Debug)]
 pub struct Body {
@@ -68,7 +68,7 @@ impl Body {
                 Encoding::Form(schemas.read(media.schema, name)?.without_null(), style)
             }
             Kind::Multipart => {
-                let ty = schemas.read(media.schema, name)?.without_null();
+                let mut ty = schemas.read(media.schema, name)?.without_null();
                 let members = schemas.types.fields(&ty);
                 let files = members.iter().filter(|field| is_file(field, media)).map(|field| FilePart {
                     name: field.name.clone(),
@@ -78,8 +78,14 @@ impl Body {
                 });
                 let files: Vec<_> = files.collect();
                 let is_all_files = !files.is_empty() && files.len() == members.len();
-                if is_all_files && !media.schema.has("$ref") {
-                    schemas.types.hide(&ty);
+                match (schemas.is_component(&ty), is_all_files) {
+                    (false, true) => schemas.types.hide(&ty),
+                    // The files are about to leave this struct, and its other users cannot do without them.
+                    (true, false) if files.iter().any(|file| file.required) => {
+                        let copy = Shape::Struct(members.to_vec());
+                        ty = schemas.define(&Name::Suggested(name.to_owned()), About::default(), copy);
+                    }
+                    _ => {}
                 }
                 Encoding::Multipart { fields: (!is_all_files).then_some(ty), files }
             }

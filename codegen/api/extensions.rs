@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use super::{Api, Payload};
+use super::{Api, Operation, Payload, naming};
 use crate::codegen::json::Json;
-use crate::codegen::names::{letters, singular};
+use crate::codegen::names::{letters, singular, words};
 use crate::codegen::schema::{Shape, Ty, Types};
 
 /// What an operation's extensions say; `None` where they are silent.
@@ -34,24 +34,22 @@ impl Extensions {
 }
 
 impl Api {
-    /// Applies what `bundled` knows to each operation of the same resource and method name.
+    /// Applies what `bundled` knows to each operation of the same name or route.
     ///
     /// `x-evidence` stays behind, since it describes our guesses and not the vendor's document.
     pub fn inherit_extensions(&mut self, bundled: &Api) {
-        let noun = |name: &str| singular(&letters(name));
         for resource in &mut self.resources {
-            let namesakes = bundled.resources.iter().filter(|ours| noun(&ours.name) == noun(&resource.name));
-            for ours in namesakes.flat_map(|ours| &ours.operations) {
-                let Some(theirs) = resource.operations.iter_mut().find(|theirs| theirs.name == ours.name)
-                else {
-                    continue;
-                };
-                theirs.extensions = theirs.extensions.or(&ours.extensions);
-
-                let our_fields = types_within(&ours.answer.payload, &bundled.types).into_iter();
-                let our_fields = our_fields.flat_map(|ty| bundled.types.fields(&ty));
-                let secrets: Vec<_> =
-                    our_fields.filter(|field| field.secret).map(|field| letters(&field.name)).collect();
+            let mut secrets = Vec::new();
+            for theirs in &mut resource.operations {
+                for (our_resource, ours) in bundled.operations() {
+                    if is_same(&resource.name, theirs, our_resource, ours) {
+                        theirs.extensions = theirs.extensions.or(&ours.extensions);
+                        secrets.extend(secrets_of(ours, &bundled.types));
+                    }
+                }
+            }
+            // What is secret in one answer of a resource is so in the operations that we lack, too.
+            for theirs in resource.operations.iter().filter(|_| !secrets.is_empty()) {
                 for ty in types_within(&theirs.answer.payload, &self.types) {
                     for field in self.types.fields_mut(&ty).into_iter().flatten() {
                         field.secret |= secrets.contains(&letters(&field.name));
@@ -60,6 +58,30 @@ impl Api {
             }
         }
     }
+
+    fn operations(&self) -> impl Iterator<Item = (&str, &Operation)> {
+        self.resources
+            .iter()
+            .flat_map(|resource| resource.operations.iter().map(|each| (&*resource.name, each)))
+    }
+}
+
+fn is_same(their_resource: &str, theirs: &Operation, our_resource: &str, ours: &Operation) -> bool {
+    let noun = |name: &str| singular(&letters(name));
+    let same_name = noun(their_resource) == noun(our_resource) && theirs.name == ours.name;
+    let same_route = naming::route(&theirs.path) == naming::route(&ours.path);
+    // Missing a final limit would mail someone twice, so for that our noun and verb anywhere are enough.
+    let is_alike = || {
+        let said = words(&format!("{their_resource} {} {}", theirs.name, theirs.path));
+        [our_resource, &ours.name].iter().all(|wanted| said.iter().any(|word| noun(word) == noun(wanted)))
+    };
+    let is_final = ours.extensions.rate_limit_is_final == Some(true);
+    same_name || theirs.method == ours.method && (same_route || is_final && is_alike())
+}
+
+fn secrets_of(operation: &Operation, types: &Types) -> Vec<String> {
+    let fields = types_within(&operation.answer.payload, types).into_iter().flat_map(|ty| types.fields(&ty));
+    fields.filter(|field| field.secret).map(|field| letters(&field.name)).collect()
 }
 
 /// Every type in an answer, since another document may wrap what ours has at the top.

@@ -70,7 +70,7 @@ pub struct Operation {
 
 /// An operation as it stands in the document.
 struct Source<'a> {
-    path: &'a str,
+    path: String,
     /// A fixed query, which some documents write into the path.
     query: &'a str,
     method: &'a str,
@@ -81,6 +81,7 @@ struct Source<'a> {
 
 impl Api {
     pub fn read(document: &Document) -> Result<Self> {
+        document.check_schema_references()?;
         let mut schemas = Normaliser::new(document)?;
         let tags = document.root["tags"].items().iter();
         let descriptions: HashMap<_, _> = tags
@@ -114,17 +115,33 @@ fn sources(document: &Document) -> Result<Vec<Source<'_>>> {
     let mut sources = Vec::new();
     for (path, item) in document.root["paths"].members().filter(|(path, _)| !path.starts_with("x-")) {
         let item = document.resolve(item)?;
+        if let Some(unknown) = item.get("query").or(item.get("additionalOperations")) {
+            return Err(document.error(unknown, "the methods that OpenAPI 3.2 adds are not supported"));
+        }
         for (method, node) in item.members().filter(|(method, _)| METHODS.contains(method)) {
             // A fragment only serves to give one path several entries.
             let path = path.split('#').next().unwrap_or(path);
             let (path, query) = path.split_once('?').unwrap_or((path, ""));
-            sources.push(Source { path, query, method, item, node: document.resolve(node)? });
+            sources.push(Source {
+                path: with_braces(path),
+                query,
+                method,
+                item,
+                node: document.resolve(node)?,
+            });
         }
     }
     if sources.is_empty() {
         return Err(document.error(&document.root["paths"], "the document has no operations under `paths`"));
     }
     Ok(sources)
+}
+
+/// Some frameworks leave their router's `:id` in a path.
+fn with_braces(path: &str) -> String {
+    let brace =
+        |segment: &str| segment.strip_prefix(':').map_or(segment.to_owned(), |name| format!("{{{name}}}"));
+    path.split('/').map(brace).collect::<Vec<_>>().join("/")
 }
 
 impl Operation {

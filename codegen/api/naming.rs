@@ -28,14 +28,14 @@ pub fn tag_name(tag: &str) -> String {
 /// The first tag, or else the first noun of the path.
 pub fn resource(source: &Source) -> String {
     let tag = source.node["tags"].items().first().and_then(|tag| tag.text()).map(tag_name);
-    let from_path = || nouns(source.path).first().map_or("api".to_owned(), |noun| noun.join("_"));
+    let from_path = || nouns(&source.path).first().map_or("api".to_owned(), |noun| noun.join("_"));
     tag.filter(|tag| !tag.is_empty()).unwrap_or_else(from_path)
 }
 
 /// What the names of an operation's inline types start with: its name, with the noun left in.
 pub fn type_stem(source: &Source, resource: &str) -> String {
     let id = source.node["operationId"].spelling();
-    let name = full_name(id.as_deref(), source.method, source.path);
+    let name = full_name(id.as_deref(), source.method, &source.path);
     if name.len() > 1 { name.join("_") } else { format!("{}_{resource}", name.concat()) }
 }
 
@@ -100,8 +100,13 @@ fn full_name(id: Option<&str>, method: &str, path: &str) -> Vec<String> {
     if id.is_some_and(|id| id.contains("Controller_")) {
         name.retain(|word| word != "controller");
     }
-    let restates_route = name.split_first().is_none_or(|(verb, rest)| verb == method && rest == route);
-    if restates_route && (name.is_empty() || method != "get" || path.ends_with('}')) {
+    // Hono: `getV1EnvelopesById`.
+    let restates_route = name.split_first().is_none_or(|(verb, rest)| {
+        verb == method && (rest == route || rest.iter().filter(|word| *word != "by").eq(&route))
+    });
+    // A version that the path has too tells no two operations apart.
+    name.retain(|word| !(word.starts_with('v') && is_version(word) && route.contains(word)));
+    if name.is_empty() || restates_route && (method != "get" || path.contains('}')) {
         return path_name(method, path);
     }
     name
@@ -127,14 +132,20 @@ fn path_name(method: &str, path: &str) -> Vec<String> {
     name
 }
 
-/// The words of each fixed segment of a path, after a prefix such as `/api/v1`.
+/// The segments of a path after a prefix such as `/api/v1`, with `None` for a placeholder.
+pub fn route(path: &str) -> Vec<Option<Vec<String>>> {
+    let is_prefix = |segment: &&str| matches!(*segment, "" | "api" | "rest") || is_version(segment);
+    let segments = path.split(['/', ':']).skip_while(is_prefix).filter(|segment| !segment.is_empty());
+    segments.map(|segment| (!segment.contains('{')).then(|| words(segment))).collect()
+}
+
+fn is_version(word: &str) -> bool {
+    word.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit())
+}
+
+/// The words of each fixed segment of a route.
 fn nouns(path: &str) -> Vec<Vec<String>> {
-    let is_prefix = |segment: &&str| {
-        matches!(*segment, "" | "api" | "rest")
-            || segment.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit())
-    };
-    let segments = path.split(['/', ':']).skip_while(is_prefix).filter(|segment| !segment.contains('{'));
-    segments.map(words).filter(|noun| !noun.is_empty()).collect()
+    route(path).into_iter().flatten().filter(|noun| !noun.is_empty()).collect()
 }
 
 /// `name` less the resource's noun, and whether that stood in the plural.

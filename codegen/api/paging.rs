@@ -21,6 +21,7 @@ const CURSOR_PARAMETERS: &[&str] = &[
     "nexttoken",
     "continuationtoken",
     "paginationtoken",
+    "startingafter",
     "after",
     "pageafter",
     "aftercursor",
@@ -31,13 +32,14 @@ const CURSORS: &[&str] = &[
     "nextpagecursor",
     "nextpagetoken",
     "nexttoken",
-    "continuationtoken",
+    "nextcontinuationtoken",
     "nextmarker",
     "endcursor",
     "aftercursor",
     "cursorsafter",
     "cursornext",
     "cursorsnext",
+    "continuationtoken",
 ];
 const LINKS: &[&str] = &[
     "nexturl",
@@ -55,6 +57,8 @@ const TOTAL_ITEMS: &[&str] =
 const NUMBER_PARAMETERS: &[&str] = &["page", "pagenumber", "pagenum", "pageindex"];
 const OWN_NUMBERS: &[&str] = &["currentpage", "pagenumber", "pageindex", "page"];
 const TOTAL_PAGES: &[&str] = &["totalpages", "numpages", "pagecount"];
+/// Parts of the names of objects that describe a page. A total anywhere else counts something else.
+const HOLDERS: &[&str] = &["meta", "pag", "info"];
 
 /// How far below the top of a page its cursor or total may be, as in `_links.next.href`.
 const MAX_STEPS: usize = 3;
@@ -92,29 +96,33 @@ impl Paging {
         };
         let texts = || members.iter().filter(|member| types.is_textual(&member.field.ty));
         let count = |names: &[&str]| {
-            let counts = || members.iter().filter(|member| is_integer(&member.field.ty));
-            names.iter().find_map(|name| counts().find(|member| member.is_called(&[name]))).map(Member::at)
+            let counts =
+                members.iter().filter(|member| is_integer(&member.field.ty) && member.is_about_the_page());
+            let ranked = counts.filter_map(|member| Some((member.path.len(), member.rank(names)?, member)));
+            ranked.min_by_key(|(depth, rank, _)| (*depth, *rank)).map(|(.., member)| member.at())
         };
+        let cursor = texts().filter(|member| member.is_cursor()).min_by_key(|member| {
+            (member.rank(CURSORS).unwrap_or(CURSORS.len()), member.rank(&["next", "nextpage"]).is_none())
+        });
 
         let cursor_parameter = parameter(CURSOR_PARAMETERS, false);
-        let next =
-            if let Some((input, cursor)) = cursor_parameter.zip(texts().find(|member| member.is_cursor())) {
-                Next::Cursor { parameter: input.name.clone(), at: cursor.at() }
-            } else if let Some(link) = texts().find(|member| member.is_link()) {
-                Next::Link { at: link.at() }
-            } else if let Some(input) =
-                parameter(OFFSET_PARAMETERS, true).filter(|input| input.start.unwrap_or(0) == 0)
-            {
-                Next::Offset { parameter: input.name.clone(), total_items: count(TOTAL_ITEMS) }
-            } else {
-                // Counting from the wrong number would skip a page, so the document or the page has to give it.
-                let input = parameter(NUMBER_PARAMETERS, true)?;
-                let parameter = input.name.clone();
-                match input.start.filter(|first| *first <= 1) {
-                    Some(first) => Next::Number { parameter, first, total_pages: count(TOTAL_PAGES) },
-                    None => Next::Successor { parameter, at: count(OWN_NUMBERS)? },
-                }
-            };
+        let next = if let Some((input, cursor)) = cursor_parameter.zip(cursor) {
+            Next::Cursor { parameter: input.name.clone(), at: cursor.at() }
+        } else if let Some(link) = texts().find(|member| member.is_link()) {
+            Next::Link { at: link.at() }
+        } else if let Some(input) =
+            parameter(OFFSET_PARAMETERS, true).filter(|input| input.start.unwrap_or(0) == 0)
+        {
+            Next::Offset { parameter: input.name.clone(), total_items: count(TOTAL_ITEMS) }
+        } else {
+            // Counting from the wrong number would skip a page, so the document or the page has to give it.
+            let input = parameter(NUMBER_PARAMETERS, true)?;
+            let parameter = input.name.clone();
+            match input.start.filter(|first| *first <= 1) {
+                Some(first) => Next::Number { parameter, first, total_pages: count(TOTAL_PAGES) },
+                None => Next::Successor { parameter, at: count(OWN_NUMBERS)? },
+            }
+        };
         Some(Self { items, next })
     }
 }
@@ -190,9 +198,20 @@ impl Member<'_> {
         self.path.iter().map(|step| (*step).to_owned()).collect()
     }
 
-    /// Whether its name, alone or after its parent's, is one of `names`.
+    /// The place among `names` of its name, alone or after its parent's.
+    fn rank(&self, names: &[&str]) -> Option<usize> {
+        let spellings: Vec<_> =
+            (0..self.path.len()).map(|skipped| letters(&self.path[skipped..].concat())).collect();
+        names.iter().position(|name| spellings.iter().any(|spelling| spelling == name))
+    }
+
     fn is_called(&self, names: &[&str]) -> bool {
-        (0..self.path.len()).any(|skipped| names.contains(&&*letters(&self.path[skipped..].concat())))
+        self.rank(names).is_some()
+    }
+
+    fn is_about_the_page(&self) -> bool {
+        let mut parents = self.path.iter().rev().skip(1);
+        parents.all(|parent| HOLDERS.iter().any(|holder| letters(parent).contains(holder)))
     }
 
     fn mentions(&self, wanted: &[&str]) -> bool {

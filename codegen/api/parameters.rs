@@ -69,7 +69,7 @@ pub fn read<'a>(
     stem: &str,
 ) -> Result<(Vec<Parameter>, bool)> {
     // A placeholder that is not declared is a string.
-    let mut declared: IndexMap<_, _> = placeholders(source.path)
+    let mut declared: IndexMap<_, _> = placeholders(&source.path)
         .into_iter()
         .map(|name| (("path", name.to_owned()), (name, &Json::Null)))
         .collect();

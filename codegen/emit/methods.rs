@@ -21,12 +21,8 @@ pub enum Variation {
 
 impl Variation {
     pub fn all_of(operation: &Operation, types: &Types) -> impl Iterator<Item = Self> {
-        let fields = match operation.body.as_ref().map(|body| &body.encoding) {
-            Some(Encoding::Json(ty)) => types.fields(ty),
-            _ => &[],
-        };
-        let dedupes =
-            ["externalId", "dedupeOn"].iter().all(|name| fields.iter().any(|field| field.name == *name));
+        let body = operation.body.as_ref().map(|body| &body.encoding);
+        let dedupes = matches!(body, Some(Encoding::Json(ty)) if can_dedupe(ty, types));
         let with_files = operation.body_with_files.is_some();
         [Some(Self::Plain), dedupes.then_some(Self::Once), with_files.then_some(Self::WithFiles)]
             .into_iter()
@@ -40,6 +36,19 @@ impl Variation {
             Self::Once => taken.claim(format!("{stem}_once")),
             Self::WithFiles => taken.claim(format!("{stem}_with_files")),
         }
+    }
+}
+
+/// Whether a body has `externalId` and `dedupeOn`, in each of its variants if it is a union.
+fn can_dedupe(ty: &Ty, types: &Types) -> bool {
+    let has_both = |ty| {
+        ["externalId", "dedupeOn"].iter().all(|name| types.fields(ty).iter().any(|field| field.name == *name))
+    };
+    match types.shape(ty) {
+        Some(Shape::Union(union)) => {
+            !union.variants.is_empty() && union.variants.iter().all(|variant| has_both(&variant.ty))
+        }
+        _ => has_both(ty),
     }
 }
 
@@ -87,6 +96,7 @@ impl<'a> Method<'a> {
         let (output, read) = match &self.operation.answer.payload {
             Payload::Download => return (quote!(bytes::Bytes), quote!(Call::download(&self.client, draft))),
             Payload::Nothing => (quote!(()), quote!(read::nothing)),
+            Payload::Undescribed => (quote!(serde_json::Value), quote!(read::anything)),
             Payload::Text => (quote!(String), quote!(read::text)),
             Payload::Json(ty) => (rust_type(ty, self.types), quote!(read::json)),
             Payload::ByStatus { union, optional } => by_status(union, *optional, self.types),

@@ -7,7 +7,7 @@ use super::input::Input;
 use super::layout::Slot;
 use super::{ident, prose};
 use crate::codegen::names::Namespace;
-use crate::codegen::schema::{Constant, Field, Types};
+use crate::codegen::schema::{Constant, Field, Ty, Types};
 
 /// A field in its slot.
 struct Member<'a> {
@@ -99,7 +99,11 @@ fn serialize(name: &Ident, members: &[Member]) -> TokenStream {
         let name = &field.name;
         let value =
             if field.is_always_there() { quote!(Some(&self.#ident)) } else { quote!(self.#ident.as_ref()) };
-        let value = if field.ty.holds_any() { quote!(#value.map(model::Sorted)) } else { value };
+        let value = match field.ty.innermost() {
+            Ty::Any => quote!(#value.map(model::Sorted)),
+            Ty::Number => quote!(#value.map(model::Numbers)),
+            _ => value,
+        };
         match field.nullable {
             true => quote!(writer.nullable(#name, #value, &self._nulls)?;),
             false => quote!(writer.member(#name, #value)?;),

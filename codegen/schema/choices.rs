@@ -73,7 +73,11 @@ impl<'a> Normaliser<'a> {
                 // A child that extends the parent that lists it has made the parent's choice.
                 is_made |= parts.contains(target) && target.address() != part.address();
                 nullable |= branch.parts.allows_null();
-                if !branch.parts.is_only_null() {
+                // zod writes "absent" as `not: {}`, and OpenAPI 3.0's null as a bare `nullable`.
+                let is_no_value = schema.members().count() == 1
+                    && (schema["nullable"].is_true()
+                        || schema.has("not") && schema["not"].members().count() == 0);
+                if !branch.parts.is_only_null() && !is_no_value {
                     branches.push(branch);
                 }
             }

@@ -106,7 +106,9 @@ impl<'a> Normaliser<'a> {
         };
         let components = &document.root["components"]["schemas"];
         for (key, schema) in components.members() {
-            this.components.insert(schema.address(), (key, this.names.claim(pascal(key))));
+            // Fastify numbers its components, and keeps their names as titles.
+            let name = schema["title"].text().filter(|_| key.starts_with("def-")).unwrap_or(key);
+            this.components.insert(schema.address(), (key, this.names.claim(pascal(name))));
             for base in schema["allOf"].items() {
                 this.children.entry(document.resolve(base)?.address()).or_default().push(schema);
             }
@@ -171,6 +173,11 @@ impl<'a> Normaliser<'a> {
             other => _ = self.define(&name, about, Shape::Alias(other)),
         }
         Ok(())
+    }
+
+    /// Whether `ty` has a name in the document, by which anything may refer to it.
+    pub fn is_component(&self, ty: &Ty) -> bool {
+        matches!(ty, Ty::Named(_)) && self.components.values().any(|(_, name)| name == self.types.label(ty))
     }
 
     pub fn parts(&self, schema: &'a Json) -> Result<Parts<'a>> {

@@ -142,6 +142,7 @@ impl<'a> Parts<'a> {
 
     pub fn constant(&self) -> Option<Constant> {
         match (self.values(), self.kinds().as_slice()) {
+            _ if self.allows_null() => None,
             ([value], ["string"]) => value.spelling().map(Constant::Text),
             ([value], ["boolean"]) => value.flag().map(Constant::Bool),
             _ => None,
@@ -184,7 +185,11 @@ impl<'a> Parts<'a> {
 
     /// The default, or else the minimum, if it is a whole number.
     pub fn start(&self) -> Option<u64> {
-        ["default", "minimum"].iter().find_map(|keyword| self.get(keyword).spelling()?.parse().ok())
+        let number = |keyword| self.get(keyword).spelling()?.parse::<u64>().ok();
+        // OpenAPI 3.0 writes `exclusiveMinimum` as a flag, and 3.1 as the bound.
+        let below = number("exclusiveMinimum")
+            .or(number("minimum").filter(|_| self.get("exclusiveMinimum").is_true()));
+        number("default").or(below.map(|below| below.saturating_add(1))).or(number("minimum"))
     }
 }
 

@@ -5,7 +5,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::parts::{Parts, Property};
 use super::{Constant, Field, Name, Normaliser, Ty};
 use crate::codegen::Result;
-use crate::codegen::names::{Namespace, snake};
+use crate::codegen::names::{Namespace, snake, words};
 
 impl<'a> Normaliser<'a> {
     pub(super) fn fields(&mut self, parts: &Parts<'a>, name: &Name) -> Result<Vec<Field>> {
@@ -70,26 +70,40 @@ impl<'a> Normaliser<'a> {
             nullable,
             read_only: parts.get("readOnly").is_true(),
             write_only: parts.get("writeOnly").is_true(),
-            secret: parts.get("x-secret").is_true() || parts.format() == "password",
+            secret: sounds_secret(member)
+                || self.may_be(&parts, |parts| {
+                    parts.get("x-secret").is_true() || parts.format() == "password"
+                })?,
             constant: constant.filter(|_| ty == Ty::Bool || self.types.is_textual(&ty)),
-            binary: self.holds_bytes(&parts)?,
-            url: matches!(parts.format(), "uri" | "url" | "uri-reference"),
+            binary: self.may_be(&parts, Parts::is_binary)?,
+            url: self.may_be(&parts, |parts| matches!(parts.format(), "uri" | "url" | "uri-reference"))?,
             start: parts.start(),
             ty,
         })
     }
 
-    /// Whether a schema is raw bytes, a list of them, or a choice that offers either.
-    fn holds_bytes(&self, parts: &Parts<'a>) -> Result<bool> {
+    /// Whether `test` holds of a schema, of its items, or of a branch of it or that one's items.
+    fn may_be(&self, parts: &Parts<'a>, test: impl Fn(&Parts<'a>) -> bool) -> Result<bool> {
         let mut candidates = vec![parts.clone()];
         for branch in parts.get("anyOf").items().iter().chain(parts.get("oneOf").items()) {
             candidates.push(self.parts(branch)?);
         }
         for candidate in candidates {
-            if candidate.is_binary() || self.parts(candidate.get("items"))?.is_binary() {
+            if test(&candidate) || test(&self.parts(candidate.get("items"))?) {
                 return Ok(true);
             }
         }
         Ok(false)
+    }
+}
+
+/// A vendor's document has no `x-secret`, and hiding too much from `Debug` costs little.
+fn sounds_secret(member: &str) -> bool {
+    let words = words(member);
+    match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        [.., "next" | "page", "token"] => false,
+        [.., "secret" | "password" | "token"] | [.., "api" | "private" | "secret", "key"] => true,
+        [.., "sign" | "signing", "url" | "link"] => true,
+        _ => false,
     }
 }

@@ -33,12 +33,17 @@ impl Ty {
         if let Self::Nullable(inner) = self { *inner } else { self }
     }
 
+    /// What is inside all its lists, maps and options.
+    pub fn innermost(&self) -> &Self {
+        match self {
+            Self::List(inner) | Self::Map(inner) | Self::Nullable(inner) => inner.innermost(),
+            other => other,
+        }
+    }
+
     /// Whether a `serde_json::Value` is in it, other than inside a named type.
     pub fn holds_any(&self) -> bool {
-        match self {
-            Self::List(inner) | Self::Map(inner) | Self::Nullable(inner) => inner.holds_any(),
-            other => *other == Self::Any,
-        }
+        *self.innermost() == Self::Any
     }
 }
 

@@ -18,16 +18,18 @@ pub(crate) const DEPTH: u8 = 4;
 pub(crate) struct Misfit {
     /// Optional members of the wrong type.
     wrong: usize,
-    /// Members and enum values that the type does not know.
+    /// Enum values that the type does not know. One is often a tag in all but name.
+    foreign: usize,
+    /// Members that the type does not know.
     unknown: usize,
     /// Places where a narrower type could have said more.
     loose: usize,
 }
 
 impl Misfit {
-    pub const NONE: Self = Self { wrong: 0, unknown: 0, loose: 0 };
+    pub const NONE: Self = Self { wrong: 0, foreign: 0, unknown: 0, loose: 0 };
     pub const LOOSE: Self = Self { loose: 1, ..Self::NONE };
-    pub const UNKNOWN: Self = Self { unknown: 1, ..Self::NONE };
+    pub const FOREIGN: Self = Self { foreign: 1, ..Self::NONE };
     const WRONG: Self = Self { wrong: 1, ..Self::NONE };
 }
 
@@ -37,6 +39,7 @@ impl Add for Misfit {
     fn add(self, other: Self) -> Self {
         Self {
             wrong: self.wrong + other.wrong,
+            foreign: self.foreign + other.foreign,
             unknown: self.unknown + other.unknown,
             loose: self.loose + other.loose,
         }

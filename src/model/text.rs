@@ -65,7 +65,7 @@ macro_rules! open_enum {
 
         $crate::model::textual!($name, |text| match text {
             $($value)|* => $crate::model::fit::Misfit::NONE,
-            _ => $crate::model::fit::Misfit::UNKNOWN,
+            _ => $crate::model::fit::Misfit::FOREIGN,
         });
     };
 }

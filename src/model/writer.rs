@@ -61,6 +61,31 @@ impl<T: Serialize> Serialize for Sorted<T> {
     }
 }
 
+/// Writes a whole `f64` as `3`, and not `3.0`: a document's `number` is often an integer to its server.
+pub(crate) struct Numbers<T>(pub T);
+
+impl<T: Serialize> Serialize for Numbers<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut value = serde_json::to_value(&self.0).map_err(S::Error::custom)?;
+        drop_zero_fractions(&mut value);
+        value.serialize(serializer)
+    }
+}
+
+fn drop_zero_fractions(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(drop_zero_fractions),
+        Value::Object(members) => members.values_mut().for_each(drop_zero_fractions),
+        // Up to here, every whole number is exact.
+        _ => match value.as_f64() {
+            Some(number) if value.is_f64() && number.fract() == 0.0 && number.abs() <= 2f64.powi(53) => {
+                *value = (number as i64).into();
+            }
+            _ => {}
+        },
+    }
+}
+
 /// The nullable members that are written as `null` while their field is `None`.
 ///
 /// In an update, `null` clears what absence leaves alone, so one that was read must not be lost.

@@ -11,6 +11,7 @@ use super::limits::Quota;
 use super::service::Service;
 use super::{Delivery, EnvelopeRecord, Fault, Limit, Mail, Refusal};
 use crate::Client;
+use crate::generated::DEFAULT_BASE_URL;
 
 /// A Bona Fide server on loopback, with state. It serves every operation, and stops when dropped.
 ///
@@ -101,7 +102,10 @@ impl FakeServer {
     ///
     /// If the TLS backend cannot start.
     pub fn client(&self) -> Client {
-        let client = Client::builder().api_key("fake_api_key").base_url(self.uri()).build();
+        // Another document may keep the `/v1` in its server's URL.
+        let server = DEFAULT_BASE_URL.and_then(|url| url::Url::parse(url).ok());
+        let base_url = self.uri() + server.as_ref().map_or("", url::Url::path);
+        let client = Client::builder().api_key("fake_api_key").base_url(base_url).build();
         client.expect("a client for a loopback URL can be built")
     }
 

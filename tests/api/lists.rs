@@ -40,6 +40,8 @@ async fn list_is_whole_or_ends_in_an_error_after_the_items_in_hand() {
         (vec![page("a", json!({"next_cursor": "1"}))], "a", paging),
         (vec![page("a", json!({})).header("link", "</p1>; rel=prev, </p3>; REL=\"last next\"")], "a", paging),
         (vec![first()], "ab", paging),
+        (vec![first(), page("c", json!({"nextCursor": "", "has_more": true}))], "abc", paging),
+        (vec![page("a", json!({"nextCursor": "", "total": 1}))], "a", None),
         (vec![first(), page("c", to("2")), page("d", to("1"))], "abcd", paging),
         (vec![first(), page("c", to(json!({"after": 1})))], "abc", paging),
         (vec![first(), answer(200, r#"{"items":[]}"#)], "ab", paging),

@@ -75,3 +75,32 @@ fn items_are_the_only_array_that_could_be_them() {
 fn cursor_that_may_only_be_an_echo_makes_no_list() {
     assert_eq!(paging("cursor", TEXT, &format!("{DATA}, cursor: {TEXT}")), None);
 }
+
+#[test]
+fn likeliest_cursor_and_total_win_wherever_they_stand() {
+    let echo = "cursor: { type: string, description: What you sent. Use next_cursor to go on. }";
+    let found = paging("starting_after", TEXT, &format!("{DATA}, {echo}, next_cursor: {TEXT}"));
+    assert_eq!(found.unwrap(), "data Cursor { parameter: starting_after, at: [next_cursor] }");
+
+    let unrelated = format!("{DATA}, unread: {}", object("totalCount", COUNT));
+    assert_eq!(
+        paging("offset", COUNT, &unrelated).unwrap(),
+        "data Offset { parameter: offset, total_items: None }"
+    );
+    assert!(
+        paging("offset", COUNT, &format!("{unrelated}, total: {COUNT}")).unwrap().contains("Some([total])")
+    );
+}
+
+#[test]
+fn link_that_may_be_null_is_still_a_link() {
+    let next = "next: { anyOf: [{ type: string, format: uri }, { type: 'null' }] }";
+    assert_eq!(paging("cursor", TEXT, &format!("{DATA}, {next}")).unwrap(), "data Link { at: [next] }");
+}
+
+#[test]
+fn first_page_lies_above_an_exclusive_minimum() {
+    for bound in ["minimum: 0, exclusiveMinimum: true", "exclusiveMinimum: 0"] {
+        assert!(paging("page", &format!("{{ type: integer, {bound} }}"), DATA).unwrap().contains("first: 1"));
+    }
+}

@@ -41,6 +41,8 @@ fn every_style_of_id_gives_the_same_name() {
         "create_envelope_v1_envelopes_post",
         "post-v1-envelopes",
         "post_envelope",
+        "postV1Envelopes",
+        "v1.envelopes.create",
         "create",
         "",
     ] {
@@ -61,6 +63,16 @@ fn route_names_an_operation_with_no_id_and_no_tag() {
     ]);
     let expected = "boxes.list boxes.get boxes.update boxes.delete boxes.seal boxes.create_labels api.get";
     assert_eq!(names.join(" "), expected);
+}
+
+#[test]
+fn id_that_only_spells_the_route_gives_the_routes_name() {
+    let names = names(&[
+        ("get", "/v1/envelopes", "Envelopes", "getV1Envelopes"),
+        ("get", "/v1/envelopes/{id}", "Envelopes", "getV1EnvelopesById"),
+        ("post", "/v1/envelopes/{id}/void", "Envelopes", "postV1EnvelopesByIdVoid"),
+    ]);
+    assert_eq!(names, ["envelopes.list", "envelopes.get", "envelopes.void"]);
 }
 
 #[test]

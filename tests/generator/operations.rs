@@ -116,6 +116,7 @@ fn successful_responses_decide_the_answers_type() {
         (format!("200: {number}, 204: {{}}"), "Option<f64>"),
         (format!("200: {number}, 202: {flag}"), "GetAResponse"),
         (format!("204: {{}}, default: {flag}"), "Nothing"),
+        ("201: { description: Default Response }".to_owned(), "Undescribed"),
         (format!("302: {{}}, default: {flag}"), "Download"),
         (
             "200: { content: { application/json: {}, image/*: { schema: { format: binary } } } }".to_owned(),
@@ -151,4 +152,75 @@ fn extensions_carry_over_by_name_unless_the_document_has_its_own() {
     assert_eq!(verify.extensions.repeatable, Some(false));
     assert_eq!(verify.extensions.limit_group.as_deref(), Some("verify"));
     assert_eq!(other.extensions.rate_limit_is_final, None);
+}
+
+#[test]
+fn extensions_and_secrets_carry_over_by_route_whatever_the_names() {
+    let answer = "responses: { 200: { content: { application/json: { schema: { properties: { url: {}, name: {} } } } } } }";
+    let mut api = read(&format!(
+        "paths:
+  /envelopes/:envelope/recipients/:who/resend: {{ post: {{ tags: [A], operationId: remind }} }}
+  /envelopes/{{id}}/links: {{ post: {{ tags: [B], operationId: resendSigningLink }} }}
+  /api/v1/public/verify: {{ post: {{ tags: [C] }} }}
+  /v1/signing-links: {{ post: {{ tags: [D] }} }}
+  /v1/signing-links/{{id}}: {{ get: {{ tags: [D], {answer} }} }}"
+    ));
+    api.inherit_extensions(&crate::codegen::generate("openapi/bona-fide.yaml".as_ref()).unwrap().api);
+    let last_of = |resource: usize| api.resources[resource].operations.last().unwrap();
+
+    assert_eq!(
+        [0, 1, 2].map(|at| last_of(at).extensions.rate_limit_is_final),
+        [Some(true), Some(true), None]
+    );
+    assert_eq!((last_of(0).parameters.len(), last_of(2).extensions.repeatable), (2, Some(true)));
+    let fields = api.types.fields(last_of(3).answer.payload.ty().unwrap());
+    assert_eq!(fields.iter().map(|field| field.secret).collect::<Vec<_>>(), [true, false]);
+}
+
+#[test]
+fn statuses_whose_schemas_differ_only_in_prose_share_a_type() {
+    let answer = |prose| {
+        format!(
+            "{{ content: {{ application/json: {{ schema: {{ title: {prose}, properties: {{ id: {{ description: {prose} }} }} }} }} }} }}"
+        )
+    };
+    let api = read(&format!(
+        "paths: {{ /a: {{ post: {{ responses: {{ 200: {}, 201: {} }} }} }} }}",
+        answer("Old"),
+        answer("New")
+    ));
+    assert!(matches!(first_operation(&api).answer.payload, Payload::Json(_)));
+}
+
+#[test]
+fn create_once_exists_where_every_variant_of_the_body_can_be_deduplicated() {
+    for (shared, exists) in [("externalId: {}, dedupeOn: {}", true), ("externalId: {}", false)] {
+        let api = read(&format!(
+            "paths: {{ /envelopes: {{ post: {{ requestBody: {{ content: {{ application/json: {{ schema: {{ allOf: [
+               {{ properties: {{ {shared} }} }},
+               {{ oneOf: [{{ properties: {{ template: {{}} }} }}, {{ properties: {{ file: {{}} }} }}] }}] }} }} }} }} }} }} }}"
+        ));
+        assert_eq!(crate::codegen::emit::client(&api).unwrap().contains("fn create_once("), exists);
+    }
+}
+
+#[test]
+fn multipart_body_neither_hides_a_component_nor_takes_its_required_file() {
+    for other_member in ["", "name: {}"] {
+        let api = read(&format!(
+            "paths: {{ /a: {{ post: {{ requestBody: {{ content: {{ multipart/form-data: {{
+               schema: {{ allOf: [{{ $ref: '#/components/schemas/Up' }}] }} }} }} }} }} }} }}
+components: {{ schemas: {{ Up: {{ required: [file], properties: {{ file: {{ type: string, format: binary }}, {other_member} }} }} }} }}"
+        ));
+        let code = crate::codegen::emit::client(&api).unwrap();
+        assert!(code.contains("pub struct Up ") && code.matches("pub file:").count() == 1, "{code}");
+    }
+}
+
+#[test]
+fn dangling_schema_reference_fails_even_where_no_code_would_come_of_it() {
+    let gone = "{ content: { application/json: { schema: { $ref: '#/components/schemas/Gone' } } } }";
+    let message = crate::try_read(&format!("paths: {{ /a: {{ get: {{ responses: {{ 404: {gone} }} }} }} }}"))
+        .unwrap_err();
+    assert!(message.contains("responses/404") && message.contains("points at nothing"), "{message}");
 }

@@ -37,6 +37,8 @@ fn each_way_to_write_a_simple_type_is_understood() {
         ("{ type: integer, exclusiveMinimum: 0 }", "i64"),
         ("{ type: integer, format: int32, enum: [1, 2] }", "i32"),
         ("{ const: 1.5 }", "f64"),
+        ("{ anyOf: [{ not: {} }, { type: boolean }] }", "bool"),
+        ("{ anyOf: [{ type: boolean }, { nullable: true }] }", "Option<bool>"),
         ("{ type: string, nullable: true }", "Option<String>"),
         ("{ type: [string, 'null'] }", "Option<String>"),
         ("{ type: [boolean, null] }", "Option<bool>"),
@@ -209,4 +211,25 @@ fn long_chain_of_structs_needs_no_deep_stack() {
         format!("S{n}: {{ properties: {{ next: {{ $ref: '#/components/schemas/S{}' }} }} }}, ", (n + 1) % 500)
     };
     assert_eq!(outline(&components(&(0..500).map(link).collect::<String>()), "S499"), "next?: S0");
+}
+
+#[test]
+fn secret_is_found_by_its_name_and_through_nulls_and_lists() {
+    let api = components(
+        "A: { properties: { a: { anyOf: [{ format: password }, { type: 'null' }] }, b: { items: { x-secret: true } },
+                            clientSecret: {}, signing_url: {}, nextPageToken: {}, url: {} } }",
+    );
+    let Shape::Struct(fields) = &api.types.definitions[0].shape else { panic!() };
+    assert_eq!(
+        fields.iter().map(|field| field.secret).collect::<Vec<_>>(),
+        [true, true, true, true, false, false]
+    );
+}
+
+#[test]
+fn single_value_that_may_be_null_is_not_filled_in() {
+    let api = components(
+        "def-0: { title: A, required: [on], properties: { on: { type: [string, 'null'], enum: [id] } } }",
+    );
+    assert_eq!(outline(&api, "A"), "on?: AOn");
 }
