@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 
-/// About 500 bytes, with every member that the document gives an envelope.
+/// About 450 bytes, with every member that the document gives an envelope.
 pub fn envelope(number: u64, status: &str, misshapen: bool) -> String {
     let recipient = |place: u64, name: &str| {
         let id = 2 * number + place;
