@@ -96,7 +96,4 @@ pub trait List {
 
     #[doc(hidden)]
     const PAGING: Paging;
-
-    #[doc(hidden)]
-    fn into_items(page: Self::Page) -> Vec<Self::Item>;
 }

@@ -152,15 +152,12 @@ fn list(marker: &Ident, operation: &Operation, types: &Types) -> Option<TokenStr
         }
     };
     let members = types.fields(page).iter().map(|field| &field.name);
-    let (page, item, name, field) =
-        (rust_type(page, types), rust_type(item, types), &items.name, ident(&items.ident));
-    let or_empty = (!items.is_always_there()).then(|| quote!(.unwrap_or_default()));
+    let (page, item, name) = (rust_type(page, types), rust_type(item, types), &items.name);
     Some(quote! {
         impl List for resources::#marker {
             type Page = #page;
             type Item = #item;
             const PAGING: Paging = Paging { items: #name, members: &[#(#members),*], next: Next::#next };
-            fn into_items(page: Self::Page) -> Vec<Self::Item> { page.#field #or_empty }
         }
     })
 }
