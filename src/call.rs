@@ -9,7 +9,6 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
-use http::StatusCode;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tracing::Instrument;
@@ -17,9 +16,8 @@ use tracing::Instrument;
 use crate::backoff::RetryPolicy;
 use crate::client::Client;
 use crate::draft::Draft;
-use crate::error::{Error, ErrorKind};
+use crate::error::Error;
 use crate::idempotency::{IdempotencyKey, KeySource};
-use crate::json::{self, Unreadable};
 use crate::operation::Operation;
 use crate::progress::{Listener, Progress};
 use crate::read::{self, Reader};
@@ -192,26 +190,11 @@ impl<T, P> fmt::Debug for Call<T, P> {
 }
 
 /// Runs a call whose answer fits in memory, and reads that answer.
-pub(crate) async fn perform<T>(
-    client: Client,
-    draft: Draft,
-    read: impl Fn(StatusCode, &Bytes) -> Result<T, Unreadable>,
-) -> Result<Response<T>, Error> {
+pub(crate) async fn perform<T>(client: Client, draft: Draft, read: Reader<T>) -> Result<Response<T>, Error> {
     let span = trace::call(&draft.operation, client.shared.base_url.url());
     let mut buffer = Buffer::new(draft.settings.max_response_size);
     let answered = engine::run(&client, draft, &mut buffer).instrument(span.clone()).await;
-    let result = answered.and_then(|meta| {
-        let bytes = buffer.into_bytes();
-        let read_mended = |why| read(meta.status(), &json::mend_surrogates(&bytes).ok_or(why)?);
-        match span.in_scope(|| read(meta.status(), &bytes).or_else(read_mended)) {
-            Ok(body) => Ok(Response { body, meta }),
-            Err(Unreadable(why)) => {
-                let cause =
-                    format!("the server answered {}, but the body is unreadable: {why}", meta.status());
-                Err(meta.into_error(Error::new(ErrorKind::Decode, cause), bytes))
-            }
-        }
-    });
+    let result = answered.and_then(|meta| span.in_scope(|| read::answer(meta, &buffer.into_bytes(), read)));
     trace::finish(&span, result.as_ref().map(Response::meta));
     result
 }

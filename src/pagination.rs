@@ -1,5 +1,6 @@
 //! Lists as streams that fetch one page ahead of their reader.
 
+use std::mem;
 use std::panic::resume_unwind;
 
 use bytes::Bytes;
@@ -18,6 +19,7 @@ use crate::json::Unreadable;
 use crate::next_page::Trail;
 use crate::operation::{List, Paging};
 use crate::outline::Outline;
+use crate::read;
 use crate::response::Response;
 use crate::streaming::Streaming;
 
@@ -72,85 +74,83 @@ impl<T: Send + 'static, P: 'static> Call<T, P> {
         assemble: impl Fn(StatusCode, Vec<I>, &Outline) -> Result<U, Unreadable> + Send + Sync + 'static,
     ) -> impl Stream<Item = Result<Response<U>, Error>> + Send {
         // The outline goes first, so that a page without its items is a fault of paging, not of decoding.
-        let read = Box::new(move |status, bytes: &Bytes| {
+        let read = move |status, bytes: &Bytes| {
             let Some((items, outline)) = Outline::split(bytes, &paging)? else { return Ok(None) };
             Ok(Some((assemble(status, items, &outline)?, outline)))
-        });
-        let trail = Trail::new(paging, &self.draft.query);
-        let walker =
-            Box::new(Walker { client: self.client, draft: self.draft, read, trail, last_page: Bytes::new() });
-        stream::unfold(Step::First(walker), |step| async move {
-            let fetched = match step {
-                Step::First(walker) => walker.fetch().await,
-                Step::Ahead(mut task) => match task.join_next().await? {
-                    Ok(fetched) => fetched,
-                    Err(stopped) if stopped.is_panic() => resume_unwind(stopped.into_panic()),
-                    Err(_) => {
-                        Err(Error::new(ErrorKind::Paging, "the runtime shut down in the middle of a list"))
-                    }
-                },
-                Step::Broken(error) => Err(error),
-                Step::End => return None,
-            };
-            Some(match fetched {
-                Ok((page, Ok(Some(walker)))) => (Ok(page), Step::Ahead(walker.fetch_ahead())),
-                Ok((page, Ok(None))) => (Ok(page), Step::End),
-                Ok((page, Err(error))) => (Ok(page), Step::Broken(error)),
-                Err(error) => (Err(error), Step::End),
-            })
+        };
+        let walker = Walker {
+            trail: Trail::new(paging, &self.draft.query),
+            client: self.client,
+            draft: self.draft,
+            last_page: Bytes::new(),
+            next: Step::First,
+        };
+        stream::unfold((walker, read), |(mut walker, read)| async move {
+            let page = walker.take_answer().await?.and_then(|answer| walker.turn_page(answer, &read));
+            Some((page, (walker, read)))
         })
     }
 }
 
-enum Step<T> {
-    First(Box<Walker<T>>),
+struct Walker {
+    client: Client,
+    draft: Draft,
+    trail: Trail,
+    last_page: Bytes,
+    next: Step,
+}
+
+enum Step {
+    First,
     /// A set of one, since a set aborts its tasks when it is dropped.
-    Ahead(JoinSet<Fetched<T>>),
+    Ahead(JoinSet<Result<Response<Bytes>, Error>>),
     Broken(Error),
     End,
 }
 
-/// A page, and the way on from it.
-type Fetched<T> = Result<(Response<T>, Result<Option<Box<Walker<T>>>, Error>), Error>;
-
-type ReadPage<T> = dyn Fn(StatusCode, &Bytes) -> Result<Option<(T, Outline)>, Unreadable> + Send + Sync;
-
-struct Walker<T> {
-    client: Client,
-    draft: Draft,
-    read: Box<ReadPage<T>>,
-    trail: Trail,
-    last_page: Bytes,
-}
-
-impl<T: Send + 'static> Walker<T> {
-    async fn fetch(mut self: Box<Self>) -> Fetched<T> {
-        let answer = perform(self.client.clone(), self.draft.clone(), |status, bytes| {
-            Ok(((self.read)(status, bytes)?, bytes.clone()))
-        });
-        let ((page, bytes), meta) = answer.await?.into_parts();
-        let broken = |why: String| meta.clone().into_error(Error::new(ErrorKind::Paging, why), bytes.clone());
-
-        let (body, outline) =
-            page.ok_or_else(|| broken(format!("a page has no `{}` array", self.trail.paging.items)))?;
-        let onward = self.trail.follow(&outline, meta.headers(), &self.draft.query).map_err(broken);
-        let onward = match onward {
-            // A server that ignores the paging parameter must not get its items to the reader twice.
-            Err(error) if bytes == self.last_page => return Err(error),
-            onward => onward,
-        };
-        let onward = onward.map(|parameters| {
-            self.last_page = bytes;
-            self.draft.overlay_query(parameters?);
-            Some(self)
-        });
-        Ok((Response { body, meta }, onward))
+impl Walker {
+    async fn take_answer(&mut self) -> Option<Result<Response<Bytes>, Error>> {
+        Some(match mem::replace(&mut self.next, Step::End) {
+            Step::First => self.fetch().await,
+            Step::Ahead(mut task) => match task.join_next().await? {
+                Ok(answer) => answer,
+                Err(stopped) if stopped.is_panic() => resume_unwind(stopped.into_panic()),
+                Err(_) => Err(Error::new(ErrorKind::Paging, "the runtime shut down in the middle of a list")),
+            },
+            Step::Broken(error) => Err(error),
+            Step::End => return None,
+        })
     }
 
-    /// A task of its own makes progress while the reader is busy, and not only while it waits.
-    fn fetch_ahead(self: Box<Self>) -> JoinSet<Fetched<T>> {
-        let mut task = JoinSet::new();
-        task.spawn(self.fetch().in_current_span().with_current_subscriber());
-        task
+    /// Reads a page and sends for the next. A page waits as bytes, which take less room than its items.
+    fn turn_page<T>(
+        &mut self,
+        Response { body: bytes, meta }: Response<Bytes>,
+        read: impl Fn(StatusCode, &Bytes) -> Result<Option<(T, Outline)>, Unreadable>,
+    ) -> Result<Response<T>, Error> {
+        let Response { body: page, meta } = read::answer(meta, &bytes, read)?;
+        let broken = |why: String| meta.clone().into_error(Error::new(ErrorKind::Paging, why), bytes.clone());
+        let (body, outline) =
+            page.ok_or_else(|| broken(format!("a page has no `{}` array", self.trail.paging.items)))?;
+
+        self.next = match self.trail.follow(&outline, meta.headers(), &self.draft.query).map_err(broken) {
+            Ok(Some(parameters)) => {
+                self.draft.overlay_query(parameters);
+                // A task of its own makes progress while the reader is busy, and not only while it waits.
+                let mut task = JoinSet::new();
+                task.spawn(self.fetch().in_current_span().with_current_subscriber());
+                Step::Ahead(task)
+            }
+            Ok(None) => Step::End,
+            // A server that ignores the paging parameter must not get its items to the reader twice.
+            Err(error) if bytes == self.last_page => return Err(error),
+            Err(error) => Step::Broken(error),
+        };
+        self.last_page = bytes;
+        Ok(Response { body, meta })
+    }
+
+    fn fetch(&self) -> impl Future<Output = Result<Response<Bytes>, Error>> + use<> {
+        perform(self.client.clone(), self.draft.clone(), read::bytes)
     }
 }

@@ -8,9 +8,27 @@ use http::StatusCode;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use crate::error::{Error, ErrorKind};
 use crate::json::{self, Unreadable};
+use crate::response::{Meta, Response};
 
 pub(crate) type Reader<T> = fn(StatusCode, &Bytes) -> Result<T, Unreadable>;
+
+/// A successful answer as its result, or as an error that keeps the body.
+pub(crate) fn answer<T>(
+    meta: Meta,
+    body: &Bytes,
+    read: impl Fn(StatusCode, &Bytes) -> Result<T, Unreadable>,
+) -> Result<Response<T>, Error> {
+    let status = meta.status();
+    match read(status, body).or_else(|why| read(status, &json::mend_surrogates(body).ok_or(why)?)) {
+        Ok(body) => Ok(Response { body, meta }),
+        Err(Unreadable(why)) => {
+            let cause = format!("the server answered {status}, but the body is unreadable: {why}");
+            Err(meta.into_error(Error::new(ErrorKind::Decode, cause), body.clone()))
+        }
+    }
+}
 
 /// An empty body reads as `null`.
 pub(crate) fn json<T: DeserializeOwned>(_: StatusCode, body: &Bytes) -> Result<T, Unreadable> {
