@@ -13,6 +13,7 @@ pages! {
     evidence: "docs/evidence.md",
     exactly_once: "docs/exactly-once.md",
     lists_and_files: "docs/lists-and-files.md",
+    performance: "docs/performance.md",
     rate_limits: "docs/rate-limits.md",
     retries_and_errors: "docs/retries-and-errors.md",
     testing: "docs/testing.md",
