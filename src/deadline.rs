@@ -51,7 +51,8 @@ impl Clock {
 
     /// No attempt starts at or after this instant.
     pub fn cutoff(&self) -> Instant {
-        self.key_expiry().map_or(self.deadline(), |expiry| expiry.min(self.deadline()))
+        let deadline = self.deadline();
+        self.key_expiry().map_or(deadline, |expiry| expiry.min(deadline))
     }
 
     /// Whether the key's age, and not the deadline, is what ends the call.

@@ -168,7 +168,7 @@ struct Relay {
     repeated: Prefix,
 }
 
-#[derive(Default, Clone)]
+#[derive(Default)]
 struct Prefix {
     length: u64,
     digest: Xxh3,

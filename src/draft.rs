@@ -11,8 +11,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::idempotency::{IDEMPOTENCY_KEY, KeySource};
-use crate::json;
-use crate::model::Numbers;
+use crate::model::{Sorted, drop_zero_fractions};
 use crate::multipart::Part;
 use crate::operation::{Operation, Style};
 use crate::parameters::{self, Pairs};
@@ -37,7 +36,7 @@ pub(crate) struct Draft {
     pub settings: Settings,
     /// This is what a running call leaves behind.
     pub was_started: bool,
-    pub bad_input: Option<Cow<'static, str>>,
+    pub bad_input: Option<String>,
 }
 
 #[derive(Clone)]
@@ -69,7 +68,7 @@ impl Draft {
 
     /// Unwraps `input`, or notes why it is bad.
     pub fn accept<T>(&mut self, input: Result<T, String>) -> Option<T> {
-        input.map_err(|why| self.bad_input.get_or_insert(why.into())).ok()
+        input.map_err(|why| self.bad_input.get_or_insert(why)).ok()
     }
 
     pub fn set_path(&mut self, path: &str) {
@@ -93,8 +92,9 @@ impl Draft {
         }
     }
 
+    /// Sorts the members, or a `HashMap` would give a restarted process other bytes for the same key.
     pub fn any_json(&mut self, media_type: &'static str, body: &(impl Serialize + ?Sized)) {
-        self.encoded(media_type, json::encode_sorted(body));
+        self.encoded(media_type, serde_json::to_vec(&Sorted(body)));
     }
 
     fn encoded(&mut self, media_type: &'static str, json: serde_json::Result<Vec<u8>>) {
@@ -105,9 +105,9 @@ impl Draft {
     }
 
     fn value(&mut self, name: &str, value: &(impl Serialize + ?Sized)) -> Value {
-        let value =
-            serde_json::to_value(Numbers(value)).map_err(|cause| format!("`{name}` cannot be sent: {cause}"));
+        let value = serde_json::to_value(value).map_err(|cause| format!("`{name}` cannot be sent: {cause}"));
         let mut value = self.accept(value).unwrap_or_default();
+        drop_zero_fractions(&mut value);
         value.sort_all_objects();
         value
     }

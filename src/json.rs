@@ -1,23 +1,14 @@
-//! JSON to and from bytes: always the same bytes out, and forgiving on the way in.
+//! Decoding JSON: strictly, then leniently, and with no value quoted in an error.
 
 use std::cell::Cell;
 use std::marker::PhantomData;
 
 use bytes::Bytes;
-use serde::Serialize;
 use serde::de::{DeserializeOwned, DeserializeSeed};
 
 /// Why a successful answer could not be read. It quotes nothing of the body, which may hold secrets.
 #[derive(Debug)]
 pub(crate) struct Unreadable(pub String);
-
-/// Sorts members by name, since a `HashMap` or serde_json's `preserve_order` would otherwise give a
-/// restarted process other bytes for the same key.
-pub(crate) fn encode_sorted(value: &(impl Serialize + ?Sized)) -> serde_json::Result<Vec<u8>> {
-    let mut value = serde_json::to_value(value)?;
-    value.sort_all_objects();
-    serde_json::to_vec(&value)
-}
 
 pub(crate) fn decode<T: DeserializeOwned>(body: &[u8]) -> Result<T, Unreadable> {
     decode_with(body, || PhantomData)

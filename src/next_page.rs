@@ -86,16 +86,21 @@ impl Trail {
         at: MemberPath,
         headers: &HeaderMap,
     ) -> Result<Option<String>, String> {
-        let cursor = match page.at(at).filter(|cursor| *cursor != "") {
-            None | Some(Value::Null) if says_it_has_more(page, at) => {
-                return Err("a page says that there are more, but gives no cursor".into());
-            }
-            None if page.at(at).is_some() => return Ok(None),
-            None if self.pages == 0 => return self.check_guess(page, at, headers).map(|()| None),
-            None | Some(Value::Null) => return Ok(None),
+        let given = page.at(at);
+        let cursor = match given {
+            None | Some(Value::Null) => String::new(),
             Some(value @ (Value::String(_) | Value::Number(_))) => parameters::text(value.clone()),
             Some(_) => return Err(format!("a page's `{}` is not text", at.join("."))),
         };
+        if cursor.is_empty() {
+            if says_it_has_more(page, at) {
+                return Err("a page says that there are more, but gives no cursor".into());
+            }
+            if given.is_none() && self.pages == 0 {
+                self.check_guess(page, at, headers)?;
+            }
+            return Ok(None);
+        }
         if !self.seen.insert(xxh3_128(cursor.as_bytes())) {
             return Err(
                 "the server gave a cursor that it had given before, so the list would never end".into()
@@ -148,7 +153,7 @@ fn sent<'a>(query: &'a Pairs, parameter: &str) -> Option<&'a str> {
 fn query_of(link: &str) -> Result<Pairs, String> {
     let link = link.split_once('#').map_or(link, |(link, _fragment)| link);
     let (_, query) = link.split_once('?').ok_or("the link to the next page has no query")?;
-    Ok(url::form_urlencoded::parse(query.as_bytes()).into_owned().collect())
+    Ok(parameters::decode(query))
 }
 
 fn links_to_next(headers: &HeaderMap) -> bool {

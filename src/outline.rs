@@ -42,7 +42,7 @@ impl Outline {
         rest.iter().try_fold(self.members.get(*first)?, |value, name| value.get(name))
     }
 
-    /// This costs a second pass, which only a list without cursors needs.
+    /// This costs a second pass, so a list with cursors asks for it only now and then.
     pub fn items_digest(&self, paging: &Paging) -> u128 {
         xxh3_128(raw_items(&self.body, paging).ok().flatten().unwrap_or_default().as_bytes())
     }

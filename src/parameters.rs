@@ -32,9 +32,13 @@ pub(crate) fn path_and_query(text: &str) -> Result<(String, Pairs), String> {
         "has a `#`, a backslash or a control character; percent-encode it"
     } else {
         let path = format!("/{}", path.strip_prefix('/').unwrap_or(path));
-        return Ok((path, url::form_urlencoded::parse(query.as_bytes()).into_owned().collect()));
+        return Ok((path, decode(query)));
     };
     Err(format!("the path {why}"))
+}
+
+pub(crate) fn decode(query: &str) -> Pairs {
+    url::form_urlencoded::parse(query.as_bytes()).into_owned().collect()
 }
 
 /// A space is `%20`, since not every server reads `+` as one.

@@ -1,8 +1,5 @@
 //! The ways from a successful answer's bytes to a call's result.
 
-// Which of these a build uses depends on its document.
-#![allow(dead_code)]
-
 use bytes::Bytes;
 use http::StatusCode;
 use serde::de::DeserializeOwned;
@@ -39,10 +36,12 @@ pub(crate) fn json<T: DeserializeOwned>(_: StatusCode, body: &Bytes) -> Result<T
 }
 
 /// For an answer of which the document says nothing: JSON if it is that, and otherwise its text.
+#[allow(dead_code, reason = "not every document has such an answer")]
 pub(crate) fn anything(status: StatusCode, body: &Bytes) -> Result<Value, Unreadable> {
     Ok(json(status, body).unwrap_or_else(|_| String::from_utf8_lossy(body).into()))
 }
 
+#[allow(dead_code, reason = "not every document has such an answer")]
 pub(crate) fn text(_: StatusCode, body: &Bytes) -> Result<String, Unreadable> {
     String::from_utf8(body.to_vec()).map_err(|_| Unreadable("it is not UTF-8".into()))
 }
@@ -51,6 +50,7 @@ pub(crate) fn bytes(_: StatusCode, body: &Bytes) -> Result<Bytes, Unreadable> {
     Ok(body.clone())
 }
 
+#[allow(dead_code, reason = "not every document has such an answer")]
 pub(crate) fn nothing(_: StatusCode, _: &Bytes) -> Result<(), Unreadable> {
     Ok(())
 }

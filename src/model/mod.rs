@@ -21,7 +21,7 @@ pub(crate) use reader::{Borrowed, Reader};
 pub(crate) use text::{id, open_enum, textual};
 pub use timestamp::{InvalidTimestamp, Timestamp};
 pub(crate) use union::union;
-pub(crate) use writer::{Nulls, Numbers, Sorted, Writer};
+pub(crate) use writer::{Nulls, Numbers, Sorted, Writer, drop_zero_fractions};
 
 /// Implements `JsonSchema`, if that feature is on, from a description and a function of the generator.
 macro_rules! json_schema {

@@ -72,7 +72,7 @@ impl<T: Serialize> Serialize for Numbers<T> {
     }
 }
 
-fn drop_zero_fractions(value: &mut Value) {
+pub(crate) fn drop_zero_fractions(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(drop_zero_fractions),
         Value::Object(members) => members.values_mut().for_each(drop_zero_fractions),

@@ -1,6 +1,6 @@
 //! The handle that a test holds, and its wiring to wiremock.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 use std::{fmt, io, mem};
 
@@ -10,8 +10,8 @@ use wiremock::{Mock, MockServer, Request, ResponseTemplate};
 use super::limits::Quota;
 use super::service::Service;
 use super::{Delivery, EnvelopeRecord, Fault, Limit, Mail, Refusal};
-use crate::Client;
 use crate::generated::DEFAULT_BASE_URL;
+use crate::{Client, lock};
 
 /// A Bona Fide server on loopback, with state. It serves every operation, and stops when dropped.
 ///
@@ -200,8 +200,4 @@ async fn mount(server: &MockServer, service: Arc<Mutex<Service>>) {
     let hang_up = |_: &Request| io::Error::from(io::ErrorKind::ConnectionReset);
     Mock::given(has_answer).respond_with(answer).with_priority(1).mount(server).await;
     Mock::given(any()).respond_with_err(hang_up).with_priority(2).mount(server).await;
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
