@@ -555,13 +555,14 @@ components:
       type: string
       description: How far an envelope has come.
       x-evidence: inferred
-      enum: [sent, completed, voided]
+      enum: [sent, completed, voided, declined, expired]
+      x-closed: [completed, voided, declined, expired]
 
     RecipientStatus:
       type: string
       description: How far a recipient has come.
       x-evidence: inferred
-      enum: [pending, signed]
+      enum: [pending, signed, declined]
 
     TemplateStatus:
       type: string
@@ -573,7 +574,13 @@ components:
       type: string
       description: What an event reports.
       x-evidence: inferred
-      enum: [envelope.sent, recipient.signed, envelope.completed, envelope.voided]
+      enum:
+        - envelope.sent
+        - recipient.signed
+        - envelope.completed
+        - envelope.voided
+        - envelope.declined
+        - envelope.expired
 
     CreateEnvelope:
       type: object

@@ -6,13 +6,26 @@ use quote::quote;
 use super::layout::Slot;
 use super::{ident, optional, prose, rust_type};
 use crate::codegen::names::{Namespace, pascal};
-use crate::codegen::schema::{Ty, Types, Union};
+use crate::codegen::schema::{Definition, Ty, Types, Union};
 
 /// The code, and the closure that makes its JSON Schema.
-pub fn open_enum(name: &Ident, values: &[String]) -> (TokenStream, TokenStream) {
+pub fn open_enum(name: &Ident, values: &[String], definition: &Definition) -> (TokenStream, TokenStream) {
     let mut labels = Namespace::reserving(&["Other"], "Value");
     let variants: Vec<_> = values.iter().map(|value| ident(&labels.claim(pascal(value)))).collect();
-    let docs = values.iter().map(|value| prose::lines(&prose::code(value)));
+    let Definition { about, closed, .. } = definition;
+    let docs = values
+        .iter()
+        .map(|value| prose::paragraphs([prose::code(value)].into_iter().chain(prose::remarks(about))));
+    let is_closed = (!closed.is_empty()).then(|| {
+        let docs = prose::closed(closed);
+        quote! {
+            impl #name {
+                #docs
+                #[must_use]
+                pub fn is_closed(&self) -> bool { matches!(self.as_str(), #(#closed)|*) }
+            }
+        }
+    });
     let code = quote! {
         #[derive(Debug, Clone, PartialEq, Eq, Hash)]
         #[non_exhaustive]
@@ -22,6 +35,7 @@ pub fn open_enum(name: &Ident, values: &[String]) -> (TokenStream, TokenStream) 
             Other(String),
         }
         model::open_enum!(#name { #(#values => #variants,)* });
+        #is_closed
     };
     (code, quote! { |_| model::schema::text(&[#(#values),*]) })
 }

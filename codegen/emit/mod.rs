@@ -51,7 +51,7 @@ fn define(definition: &Definition, slots: &[layout::Slot], types: &Types) -> Tok
     let description = &definition.about.description;
     let (code, schema) = match &definition.shape {
         Shape::Struct(fields) => structs::define(&name, fields, slots, types),
-        Shape::Enum(values) => enums::open_enum(&name, values),
+        Shape::Enum(values) => enums::open_enum(&name, values, definition),
         Shape::Union(union) => enums::union(&name, union, slots, types),
         Shape::Id => {
             let code = quote! {

@@ -25,6 +25,12 @@ pub fn remarks(about: &About) -> impl Iterator<Item = String> {
     about.deprecated.then(|| "**Deprecated** by the API.".to_owned()).into_iter().chain(evidence)
 }
 
+/// The docs of `is_closed`.
+pub fn closed(states: &[String]) -> TokenStream {
+    let states: Vec<_> = states.iter().map(|state| code(state)).collect();
+    lines(&format!("Whether nothing more can happen to it: its state is one of {}.", states.join(", ")))
+}
+
 /// Doc attributes for Markdown that is known to be safe.
 pub fn paragraphs(paragraphs: impl IntoIterator<Item = String>) -> TokenStream {
     lines(&paragraphs.into_iter().filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n\n"))

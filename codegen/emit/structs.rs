@@ -29,9 +29,17 @@ pub fn define(name: &Ident, fields: &[Field], slots: &[Slot], types: &Types) -> 
 
     let declarations = members.iter().map(Member::declaration);
     let constructor = constructor(name, &members, &nulls);
-    let mut setter_names = Namespace::reserving(&["clone", "default", "into", "new"], "_field");
+    let mut setter_names = Namespace::reserving(&["clone", "default", "into", "is_closed", "new"], "_field");
     let setters =
         members.iter().map(|member| member.setter(&ident(&setter_names.claim(member.field.ident.clone()))));
+    let is_closed = fields.iter().find(|field| !types.closed(&field.ty).is_empty()).map(|field| {
+        let (docs, state) = (prose::closed(types.closed(&field.ty)), ident(&field.ident));
+        let test = match field.is_always_there() {
+            true => quote!(self.#state.is_closed()),
+            false => quote!(self.#state.as_ref().is_some_and(|state| state.is_closed())),
+        };
+        quote!(#docs #[must_use] pub fn is_closed(&self) -> bool { #test })
+    });
     let rows = members.iter().map(Member::row);
     let serialize = serialize(name, &members);
     let schemas = members.iter().map(Member::schema);
@@ -46,7 +54,7 @@ pub fn define(name: &Ident, fields: &[Field], slots: &[Slot], types: &Types) -> 
             #(#nulls: model::Nulls,)*
         }
         #constructor
-        impl #name { #(#setters)* }
+        impl #name { #(#setters)* #is_closed }
         model::object!(types::#name as #name { #(#rows)* } #(#nulls)*);
         #serialize
     };

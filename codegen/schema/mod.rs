@@ -142,7 +142,7 @@ impl<'a> Normaliser<'a> {
             Name::Own(name) => name.clone(),
             Name::Suggested(name) => self.names.claim(pascal(name)),
         };
-        self.types.definitions.push(Definition { name, about, shape, hidden: false });
+        self.types.definitions.push(Definition { name, about, shape, hidden: false, closed: Vec::new() });
         Ty::Named(self.types.definitions.len() - 1)
     }
 
@@ -271,7 +271,12 @@ impl<'a> Normaliser<'a> {
 
     fn string(&mut self, parts: &Parts<'a>, values: Vec<String>, name: &Name) -> Ty {
         match name {
-            _ if !values.is_empty() => self.define(name, parts.about(), Shape::Enum(values)),
+            _ if !values.is_empty() => {
+                let ty = self.define(name, parts.about(), Shape::Enum(values));
+                self.types
+                    .close(&ty, parts.get("x-closed").items().iter().filter_map(Json::spelling).collect());
+                ty
+            }
             _ if parts.format() == "date-time" => Ty::Timestamp,
             Name::Own(_) => self.define(name, parts.about(), Shape::Id),
             Name::Suggested(_) => Ty::Text,

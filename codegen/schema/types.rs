@@ -60,6 +60,17 @@ impl Types {
         if let Ty::Named(index) = ty { Some(&self.definitions[*index].shape) } else { None }
     }
 
+    /// The closed states of `ty`; none unless it is an enum.
+    pub fn closed(&self, ty: &Ty) -> &[String] {
+        if let Ty::Named(index) = ty { &self.definitions[*index].closed } else { &[] }
+    }
+
+    pub fn close(&mut self, ty: &Ty, states: Vec<String>) {
+        if let Ty::Named(index) = ty {
+            self.definitions[*index].closed = states;
+        }
+    }
+
     /// The fields of `ty`; none unless it is a struct.
     pub fn fields(&self, ty: &Ty) -> &[Field] {
         if let Some(Shape::Struct(fields)) = self.shape(ty) { fields } else { &[] }
@@ -104,6 +115,8 @@ pub struct Definition {
     pub about: About,
     pub shape: Shape,
     pub hidden: bool,
+    /// `x-closed`: the values of an enum after which nothing more happens.
+    pub closed: Vec<String>,
 }
 
 #[derive(Debug)]

@@ -13,8 +13,8 @@ async fn get(body: impl ToString) -> Result<Envelope, Error> {
 #[tokio::test]
 async fn unknown_values_and_members_are_kept_and_null_is_absent() {
     let envelope =
-        get(json!({"id": "e", "status": "expired", "mode": "test", "recipients": null})).await.unwrap();
-    assert_eq!(envelope.status.as_ref().map(EnvelopeStatus::as_str), Some("expired"));
+        get(json!({"id": "e", "status": "archived", "mode": "test", "recipients": null})).await.unwrap();
+    assert_eq!(envelope.status.as_ref().map(EnvelopeStatus::as_str), Some("archived"));
     assert_eq!((envelope.extra.get("mode"), &envelope.recipients), (Some(&json!("test")), &None));
 }
 

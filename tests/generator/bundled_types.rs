@@ -40,12 +40,12 @@ fn map_setter_takes_pairs_owned_or_borrowed() {
 
 #[test]
 fn unknown_members_and_values_are_kept_and_null_is_absent() {
-    let text = r#"{"id":"env_1","st\u0061tus":"expired","recipients":null,"locale":"fi"}"#;
+    let text = r#"{"id":"env_1","st\u0061tus":"archived","recipients":null,"locale":"fi"}"#;
     let envelope: Envelope = serde_json::from_str(text).unwrap();
     assert_eq!(envelope.id, "env_1");
-    assert_eq!(envelope.status, Some(EnvelopeStatus::Other("expired".into())));
+    assert_eq!(envelope.status, Some(EnvelopeStatus::Other("archived".into())));
     assert_eq!(envelope.recipients, None);
-    assert_eq!(json!(envelope), json!({ "id": "env_1", "status": "expired", "locale": "fi" }));
+    assert_eq!(json!(envelope), json!({ "id": "env_1", "status": "archived", "locale": "fi" }));
 }
 
 #[tokio::test]
@@ -89,4 +89,12 @@ fn json_schema_describes_a_body_and_validates_one() {
     let body = CreateEnvelope::new("tpl_1").recipients([RecipientInput::new("ada@example.com")]);
     assert!(jsonschema::is_valid(&schema, &json!(body)));
     assert!(!jsonschema::is_valid(&schema, &json!({ "template": "tpl_1", "recipients": [{}] })));
+}
+
+#[test]
+fn envelope_is_closed_once_nothing_more_can_happen_to_it() {
+    let is_closed = |status: &str| Envelope::new("env_1").status(status).is_closed();
+    assert_eq!(["completed", "voided", "declined", "expired"].map(is_closed), [true; 4]);
+    assert_eq!(["sent", "archived"].map(is_closed), [false; 2]);
+    assert!(!Envelope::new("env_1").is_closed() && EnvelopeStatus::Declined.is_closed());
 }
