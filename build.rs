@@ -32,6 +32,10 @@ fn build(document: PathBuf) -> Result<(), Box<dyn std::error::Error>> {
     if let Some(warning) = generated.warning() {
         println!("cargo::warning={warning}");
     }
+    println!("cargo::rustc-check-cfg=cfg(has_envelope_status)");
+    if codegen::fake::has_envelope_status(&generated.api) {
+        println!("cargo::rustc-cfg=has_envelope_status");
+    }
     let out_dir = PathBuf::from(env::var_os("OUT_DIR").ok_or("cargo did not set OUT_DIR")?);
     Ok(fs::write(out_dir.join("generated.rs"), generated.code)?)
 }

@@ -8,6 +8,7 @@
 pub mod api;
 pub mod document;
 pub mod emit;
+pub mod fake;
 pub mod json;
 mod names;
 pub mod schema;

@@ -35,6 +35,10 @@ impl Moment {
         Self(self.0.saturating_add(duration))
     }
 
+    pub fn milliseconds(self) -> u128 {
+        self.0.as_millis()
+    }
+
     pub fn until(self, later: Self) -> Duration {
         later.0.saturating_sub(self.0)
     }

@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 use url::Url;
 
-use super::answer::{Answer, Refusal};
-use super::clock::Moment;
+use super::accounts::Caller;
 use super::collection::Collection;
 use super::input::Object;
+use super::responses::{FakeResponse, Refusal};
 
 /// A webhook request that the server would have made. The fake opens no connection: a test
 /// [takes](super::FakeServer::take_deliveries) these and hands them to its own handler.
@@ -47,29 +47,29 @@ impl Events {
         }
     }
 
-    pub fn add_endpoint(&mut self, body: &Object) -> Result<Answer, Refusal> {
+    pub fn add_endpoint(&mut self, caller: &Caller, body: &Object) -> Result<FakeResponse, Refusal> {
         let url = body.required_text("url")?;
         if !Url::parse(&url).is_ok_and(|url| matches!(url.scheme(), "http" | "https")) {
             return Err(Refusal::invalid("`url` must be an http or https URL"));
         }
-        let endpoint = self.endpoints.add(|id| Endpoint { id, url });
+        let endpoint = self.endpoints.add(caller, |id| Endpoint { id, url });
         let mut shown = endpoint.to_json();
         shown["secret"] = format!("secret_of_{}", endpoint.id).into();
-        Ok(Answer::created(shown))
+        Ok(FakeResponse::created(shown))
     }
 
-    pub fn emit(&mut self, kind: &str, envelope: &str, now: Moment) {
-        let event =
-            |id| json!({ "id": id, "type": kind, "envelope": envelope, "createdAt": now.to_string() });
-        self.outbox.extend(deliveries(self.log.add(event), &self.endpoints));
+    pub fn emit(&mut self, caller: &Caller, kind: &str, envelope: &str) {
+        let now = caller.now.to_string();
+        let event = |id| json!({ "id": id, "type": kind, "envelope": envelope, "createdAt": now });
+        self.outbox.extend(deliveries(self.log.add(caller, event), self.endpoints.of(caller)));
     }
 
-    pub fn redeliver(&mut self, id: &str) -> Result<Answer, Refusal> {
-        self.outbox.extend(deliveries(self.log.get(id)?, &self.endpoints));
-        Ok(Answer::no_content())
+    pub fn redeliver(&mut self, caller: &Caller, id: &str) -> Result<(), Refusal> {
+        self.outbox.extend(deliveries(self.log.get(caller, id)?, self.endpoints.of(caller)));
+        Ok(())
     }
 }
 
-fn deliveries(event: &Value, endpoints: &Collection<Endpoint>) -> impl Iterator<Item = Delivery> {
-    endpoints.all().iter().map(|endpoint| Delivery { url: endpoint.url.clone(), body: event.to_string() })
+fn deliveries<'a>(event: &Value, to: impl Iterator<Item = &'a Endpoint>) -> impl Iterator<Item = Delivery> {
+    to.map(|endpoint| Delivery { url: endpoint.url.clone(), body: event.to_string() })
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use http::StatusCode;
 
-use super::answer::Refusal;
+use super::responses::Refusal;
 use super::route::Route;
 
 /// Something that goes wrong with a request. Hand it to [`FakeServer::inject`](super::FakeServer::inject).
@@ -35,11 +35,12 @@ pub struct Fault {
 pub(super) struct Effect {
     pub skips_work: bool,
     pub delay: Duration,
-    pub reply: Reply,
+    pub ending: Ending,
 }
 
+/// What the caller gets.
 #[derive(Debug, Clone, Default)]
-pub(super) enum Reply {
+pub(super) enum Ending {
     #[default]
     Genuine,
     Replaced(Refusal),
@@ -48,7 +49,7 @@ pub(super) enum Reply {
 
 impl Effect {
     pub fn is_server_error(&self) -> bool {
-        matches!(&self.reply, Reply::Replaced(refusal) if refusal.is_server_error())
+        matches!(&self.ending, Ending::Replaced(error) if error.is_server_error())
     }
 }
 
@@ -59,48 +60,48 @@ enum Schedule {
 }
 
 impl Fault {
-    /// Answers with this status, and a problem named `injected-fault`.
+    /// Responds with this status, and a problem named `injected-fault`.
     ///
     /// A number outside 200 to 599 gives 500.
     pub fn status(status: u16) -> Self {
         Self::problem(status, "injected-fault")
     }
 
-    /// Answers with this status, and a problem of this name.
+    /// Responds with this status, and a problem of this name.
     ///
     /// A number outside 200 to 599 gives 500.
     pub fn problem(status: u16, name: impl Into<String>) -> Self {
         let status = StatusCode::from_u16(status).ok().filter(|_| (200..600).contains(&status));
         let status = status.unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-        Self::instead_of_work(Reply::Replaced(Refusal::new(status, name, "the fake was told to fail")))
+        Self::instead_of_work(Ending::Replaced(Refusal::new(status, name, "the fake was told to fail")))
     }
 
-    /// Answers 429 `rate-limited`, with this `Retry-After` rounded up to whole seconds.
+    /// Responds with 429 `rate-limited`, with this `Retry-After` rounded up to whole seconds.
     pub fn rate_limited(retry_after: Duration) -> Self {
-        Self::instead_of_work(Reply::Replaced(Refusal::rate_limited(retry_after)))
+        Self::instead_of_work(Ending::Replaced(Refusal::rate_limited(retry_after)))
     }
 
-    /// Closes the connection without an answer.
+    /// Closes the connection without a response.
     pub fn disconnect() -> Self {
-        Self::instead_of_work(Reply::Dropped)
+        Self::instead_of_work(Ending::Dropped)
     }
 
-    /// Does the work and stores the answer, then closes the connection: `disconnect().after_work()`.
+    /// Does the work and stores the response, then closes the connection: `disconnect().after_work()`.
     pub fn lost_answer() -> Self {
         Self::disconnect().after_work()
     }
 
-    /// Stays silent for this long, then answers 504.
+    /// Stays silent for this long, then responds with 504.
     pub fn stall(duration: Duration) -> Self {
         let mut fault = Self::status(504);
         fault.effect.delay = duration;
         fault
     }
 
-    /// Does the work at once, but answers only after this long.
+    /// Does the work at once, but responds only after this long.
     ///
     /// Meanwhile a request with the same key gets 409 `idempotency-in-progress`. Moving the fake's clock
-    /// ends that early, though the late answer itself still takes real time.
+    /// ends that early, though the late response itself still takes real time.
     pub fn delay(duration: Duration) -> Self {
         Self::new(Effect { delay: duration, ..Effect::default() })
     }
@@ -108,7 +109,7 @@ impl Fault {
     /// Strikes once the work is done, so that the request takes effect but its caller is not told.
     ///
     /// After a 5xx nothing is stored under the request's key, and a retry does the work again. After any
-    /// other fault a retry gets the true answer, as a replay.
+    /// other fault a retry gets the true response, as a replay.
     pub fn after_work(mut self) -> Self {
         self.effect.skips_work = false;
         self
@@ -133,8 +134,8 @@ impl Fault {
         Self { schedule: Schedule::Rate(chance), ..self }
     }
 
-    fn instead_of_work(reply: Reply) -> Self {
-        Self::new(Effect { skips_work: true, delay: Duration::ZERO, reply })
+    fn instead_of_work(ending: Ending) -> Self {
+        Self::new(Effect { skips_work: true, delay: Duration::ZERO, ending })
     }
 
     fn new(effect: Effect) -> Self {

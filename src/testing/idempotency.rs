@@ -1,4 +1,4 @@
-//! The answers stored under idempotency keys.
+//! The responses stored under idempotency keys.
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -7,8 +7,8 @@ use std::time::Duration;
 use http::{Method, StatusCode};
 use wiremock::Request;
 
-use super::answer::{Answer, Refusal};
 use super::clock::Moment;
+use super::responses::{FakeResponse, Refusal};
 
 const LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
 
@@ -47,25 +47,29 @@ impl Claim {
 }
 
 #[derive(Debug)]
-struct Entry {
+struct KeyUse {
     fingerprint: u64,
     finishes: Moment,
-    answer: Option<Answer>,
+    response: Option<FakeResponse>,
 }
 
-impl Entry {
+impl KeyUse {
     fn expires(&self) -> Moment {
-        if self.answer.is_some() { self.finishes.plus(LIFETIME) } else { self.finishes }
+        if self.response.is_some() { self.finishes.plus(LIFETIME) } else { self.finishes }
     }
 }
 
 #[derive(Debug, Default)]
-pub(super) struct IdempotencyStore(HashMap<ScopedKey, Entry>);
+pub(super) struct IdempotencyStore {
+    entries: HashMap<ScopedKey, KeyUse>,
+    /// The size at which expired entries are next removed. It doubles, so that costs a request little.
+    sweep_at: usize,
+}
 
 impl IdempotencyStore {
-    /// The stored answer, or `None` if the request is to run.
-    pub fn replay(&self, claim: &Claim, now: Moment) -> Result<Option<Answer>, Refusal> {
-        let Some(entry) = self.0.get(&claim.key).filter(|entry| now < entry.expires()) else {
+    /// The stored response, or `None` if the request is to run.
+    pub fn replay(&self, claim: &Claim, now: Moment) -> Result<Option<FakeResponse>, Refusal> {
+        let Some(entry) = self.entries.get(&claim.key).filter(|entry| now < entry.expires()) else {
             return Ok(None);
         };
         if entry.fingerprint != claim.fingerprint {
@@ -76,11 +80,16 @@ impl IdempotencyStore {
             let detail = "the first request with this key is still running";
             return Err(Refusal::new(StatusCode::CONFLICT, "idempotency-in-progress", detail));
         }
-        Ok(entry.answer.clone().map(|answer| answer.header("idempotent-replayed", true)))
+        Ok(entry.response.clone().map(|response| response.header("idempotent-replayed", true)))
     }
 
-    /// Holds the key until the request `finishes`, and after that only if there is an answer to replay.
-    pub fn record(&mut self, claim: Claim, finishes: Moment, answer: Option<Answer>) {
-        self.0.insert(claim.key, Entry { fingerprint: claim.fingerprint, finishes, answer });
+    /// Holds the key while the request `runs`, and after that only if there is a response to replay.
+    pub fn record(&mut self, claim: Claim, now: Moment, runs: Duration, response: Option<FakeResponse>) {
+        if self.entries.len() >= self.sweep_at {
+            self.entries.retain(|_, entry| now < entry.expires());
+            self.sweep_at = self.entries.len() * 2;
+        }
+        let entry = KeyUse { fingerprint: claim.fingerprint, finishes: now.plus(runs), response };
+        self.entries.insert(claim.key, entry);
     }
 }

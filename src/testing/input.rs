@@ -6,7 +6,7 @@ use http::header::CONTENT_TYPE;
 use serde_json::{Map, Value};
 use wiremock::Request;
 
-use super::answer::Refusal;
+use super::responses::Refusal;
 
 pub(super) fn query(request: &Request, name: &str) -> Option<String> {
     request.url.query_pairs().find(|(key, _)| key == name).map(|(_, value)| value.into_owned())
@@ -23,15 +23,15 @@ pub(super) fn expect_media_type<'a>(request: &'a Request, expected: &str) -> Res
     }
 }
 
-/// A JSON object. Null counts as absent. Members that nobody asks for are ignored, since the real API has
-/// members that our document lacks.
+/// A JSON object. Null counts as absent. Fields that nobody asks for are ignored, since the real API has
+/// fields that our document lacks.
 pub(super) struct Object(Map<String, Value>);
 
 impl Object {
     pub fn from_body(request: &Request) -> Result<Self, Refusal> {
         expect_media_type(request, "application/json")?;
-        let members = request.body_json();
-        members.map(Self).map_err(|error| Refusal::invalid(format!("the body is not a JSON object: {error}")))
+        let fields = request.body_json();
+        fields.map(Self).map_err(|error| Refusal::invalid(format!("the body is not a JSON object: {error}")))
     }
 
     pub fn required_text(&self, name: &str) -> Result<String, Refusal> {
@@ -40,28 +40,28 @@ impl Object {
     }
 
     pub fn text(&self, name: &str) -> Result<Option<String>, Refusal> {
-        self.member(name, "a string", |value| value.as_str().map(str::to_owned))
+        self.field(name, "a string", |value| value.as_str().map(str::to_owned))
     }
 
     pub fn count(&self, name: &str) -> Result<Option<u32>, Refusal> {
-        self.member(name, "a whole number below 2^32", |value| value.as_u64()?.try_into().ok())
+        self.field(name, "a whole number below 2^32", |value| value.as_u64()?.try_into().ok())
     }
 
     pub fn objects(&self, name: &str) -> Result<Vec<Self>, Refusal> {
-        let objects = self.member(name, "an array of objects", |value| {
+        let objects = self.field(name, "an array of objects", |value| {
             value.as_array()?.iter().map(|item| item.as_object().cloned().map(Self)).collect()
         });
         objects.map(Option::unwrap_or_default)
     }
 
     pub fn texts_by_name(&self, name: &str) -> Result<BTreeMap<String, String>, Refusal> {
-        let texts = self.member(name, "an object of strings", |value| {
+        let texts = self.field(name, "an object of strings", |value| {
             value.as_object()?.iter().map(|(key, text)| Some((key.clone(), text.as_str()?.into()))).collect()
         });
         texts.map(Option::unwrap_or_default)
     }
 
-    fn member<T>(
+    fn field<T>(
         &self,
         name: &str,
         expected: &str,

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use super::answer::{Answer, Refusal, whole_seconds};
 use super::clock::Moment;
+use super::responses::{FakeResponse, Refusal, whole_seconds};
 
 /// One of the vendor's documented rate limits, which
 /// [`FakeServer::set_rate_limit`](super::FakeServer::set_rate_limit) can change.
@@ -40,7 +40,7 @@ pub(super) struct Quota {
 }
 
 #[derive(Debug, Default)]
-struct Window {
+struct FixedWindow {
     closes: Moment,
     remaining: u32,
 }
@@ -48,7 +48,7 @@ struct Window {
 #[derive(Debug, Default)]
 pub(super) struct Limits {
     changed: HashMap<Limit, Quota>,
-    windows: HashMap<(Limit, String), Window>,
+    windows: HashMap<(Limit, String), FixedWindow>,
 }
 
 impl Limits {
@@ -62,7 +62,7 @@ impl Limits {
         let quota = self.changed.get(&limit).copied().unwrap_or(limit.documented());
         let window = self.windows.entry((limit, subject.to_owned())).or_default();
         if now >= window.closes {
-            *window = Window { closes: now.plus(quota.per), remaining: quota.requests };
+            *window = FixedWindow { closes: now.plus(quota.per), remaining: quota.requests };
         }
         let allowed = window.remaining > 0;
         window.remaining = window.remaining.saturating_sub(1);
@@ -83,8 +83,8 @@ impl Usage {
         if self.allowed { Ok(()) } else { Err(Refusal::rate_limited(self.reset)) }
     }
 
-    pub fn report_on(&self, answer: Answer) -> Answer {
-        answer
+    pub fn report_on(&self, response: FakeResponse) -> FakeResponse {
+        response
             .header("ratelimit-limit", self.limit)
             .header("ratelimit-remaining", self.remaining)
             .header("ratelimit-reset", whole_seconds(self.reset))

@@ -5,7 +5,7 @@
 
 // The fake sees only HTTP. It shares no logic with the client, or agreement between them would prove nothing.
 
-mod answer;
+mod accounts;
 mod clock;
 mod collection;
 mod envelopes;
@@ -14,20 +14,26 @@ mod faults;
 mod idempotency;
 mod input;
 mod limits;
+mod listener;
+mod mocks;
 mod multipart;
-mod organisation;
 mod pdf;
+mod reconstruction;
 mod records;
+mod request_log;
+mod responses;
 mod route;
 mod server;
 mod service;
 mod templates;
 
 pub use crate::stubs::{error, error_from_answer, response, response_with};
-pub use answer::Refusal;
 pub use events::Delivery;
 pub use faults::Fault;
 pub use limits::Limit;
 pub use records::{EnvelopeRecord, EnvelopeState, Mail, RecipientRecord};
+pub use responses::Refusal;
 pub use route::Route;
 pub use server::FakeServer;
+/// For the mocks that [`FakeServer::mount`] takes.
+pub use wiremock;

@@ -3,8 +3,8 @@
 use memchr::memmem;
 use wiremock::Request;
 
-use super::answer::Refusal;
 use super::input::expect_media_type;
+use super::responses::Refusal;
 
 pub(super) struct FilePart<'a> {
     pub name: Option<&'a str>,

@@ -1,13 +1,14 @@
 //! What the fake holds about an envelope, and how it shows that as JSON and as a PDF.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use serde_json::{Value, json};
 
-use super::answer::{Refusal, without_nulls};
 use super::clock::Moment;
 use super::input::Object;
 use super::pdf;
+use super::responses::{Refusal, without_nulls};
 
 /// An envelope that the fake really holds, whatever its callers were told.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -15,6 +16,8 @@ use super::pdf;
 pub struct EnvelopeRecord {
     /// Its id.
     pub id: String,
+    /// The [organisation](super::FakeServer::organisation) that sent it, if the test named one.
+    pub organisation: Option<String>,
     /// The template that it was made from.
     pub template: String,
     /// The caller's own id for it.
@@ -28,7 +31,7 @@ pub struct EnvelopeRecord {
     pub(super) created_at: Moment,
 }
 
-/// How far an [`EnvelopeRecord`] has come.
+/// How far an [`EnvelopeRecord`] has come. It can be compared with, and turned into, an `EnvelopeStatus`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum EnvelopeState {
@@ -38,6 +41,10 @@ pub enum EnvelopeState {
     Completed,
     /// It was voided before that.
     Voided,
+    /// A recipient declined to sign.
+    Declined,
+    /// Its time ran out.
+    Expired,
 }
 
 /// A recipient of an [`EnvelopeRecord`].
@@ -54,6 +61,8 @@ pub struct RecipientRecord {
     pub role: Option<String>,
     /// Whether they have signed.
     pub signed: bool,
+    /// Whether they have declined to sign.
+    pub declined: bool,
 }
 
 /// An invitation to sign that the server would have mailed, on sending or resending an envelope.
@@ -72,9 +81,41 @@ impl EnvelopeState {
             Self::Sent => "sent",
             Self::Completed => "completed",
             Self::Voided => "voided",
+            Self::Declined => "declined",
+            Self::Expired => "expired",
         }
     }
 }
+
+impl fmt::Display for EnvelopeState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+// Another document may have no such type.
+#[cfg(has_envelope_status)]
+const _: () = {
+    use crate::types::EnvelopeStatus;
+
+    impl From<EnvelopeState> for EnvelopeStatus {
+        fn from(state: EnvelopeState) -> Self {
+            state.name().into()
+        }
+    }
+
+    impl PartialEq<EnvelopeStatus> for EnvelopeState {
+        fn eq(&self, status: &EnvelopeStatus) -> bool {
+            self.name() == status.as_str()
+        }
+    }
+
+    impl PartialEq<EnvelopeState> for EnvelopeStatus {
+        fn eq(&self, state: &EnvelopeState) -> bool {
+            state == self
+        }
+    }
+};
 
 impl RecipientRecord {
     pub(super) fn read(input: &Object, id: String) -> Result<Self, Refusal> {
@@ -82,11 +123,22 @@ impl RecipientRecord {
         if !email.split_once('@').is_some_and(|(user, domain)| !user.is_empty() && !domain.is_empty()) {
             return Err(Refusal::invalid(format!("`{email}` is not an email address")));
         }
-        Ok(Self { id, email, name: input.text("name")?, role: input.text("role")?, signed: false })
+        Ok(Self {
+            id,
+            email,
+            name: input.text("name")?,
+            role: input.text("role")?,
+            signed: false,
+            declined: false,
+        })
     }
 
     fn status(&self) -> &'static str {
-        if self.signed { "signed" } else { "pending" }
+        match self {
+            Self { signed: true, .. } => "signed",
+            Self { declined: true, .. } => "declined",
+            _ => "pending",
+        }
     }
 
     fn to_json(&self) -> Value {
@@ -119,6 +171,12 @@ impl EnvelopeRecord {
         pdf::render(&lines)
     }
 
+    /// The id of the recipient who has this id or address. One address may be there twice, in different roles.
+    pub(super) fn recipient_id(&self, id_or_email: &str) -> String {
+        let by_email = self.recipients.iter().filter(|found| found.email.eq_ignore_ascii_case(id_or_email));
+        by_email.min_by_key(|found| found.signed).map_or(id_or_email, |found| &found.id).to_owned()
+    }
+
     /// The recipient with this id, if they can still sign.
     pub(super) fn awaited(&mut self, id: &str) -> Result<&mut RecipientRecord, Refusal> {
         self.check_open()?;
@@ -134,7 +192,7 @@ impl EnvelopeRecord {
     pub(super) fn check_open(&self) -> Result<(), Refusal> {
         match self.state {
             EnvelopeState::Sent => Ok(()),
-            closed => Err(Refusal::wrong_state(format!("envelope `{}` is {}", self.id, closed.name()))),
+            closed => Err(Refusal::wrong_state(format!("envelope `{}` is {closed}", self.id))),
         }
     }
 }

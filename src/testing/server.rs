@@ -1,15 +1,19 @@
-//! The handle that a test holds, and its wiring to wiremock.
+//! The handle that a test holds.
 
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, MutexGuard};
 use std::time::Duration;
-use std::{fmt, io, mem};
+use std::{fmt, mem};
 
-use wiremock::matchers::any;
-use wiremock::{Mock, MockServer, Request, ResponseTemplate};
+use percent_encoding::{CONTROLS, utf8_percent_encode};
+use wiremock::{Mock, Request};
 
+use super::accounts::Caller;
+use super::envelopes::Envelopes;
 use super::limits::Quota;
-use super::service::Service;
-use super::{Delivery, EnvelopeRecord, Fault, Limit, Mail, Refusal};
+use super::listener::Listener;
+use super::mocks::Mocks;
+use super::service::{Service, ServiceState};
+use super::{Delivery, EnvelopeRecord, EnvelopeState, Fault, Limit, Mail, Refusal};
 use crate::generated::DEFAULT_BASE_URL;
 use crate::{Client, lock};
 
@@ -35,8 +39,8 @@ use crate::{Client, lock};
 /// # What the vendor documents
 ///
 /// - An `Idempotency-Key` is 1 to 255 printable ASCII characters, and belongs to the API key that sent it.
-/// - Its answer is stored for 24 hours, unless it is a 5xx. The same method, path, query and body get that
-///   answer with `Idempotent-Replayed: true`. A different request gets 422 `idempotency-key-reused`. While
+/// - Its response is stored for 24 hours, unless it is a 5xx. The same method, path, query and body get that
+///   response with `Idempotent-Replayed: true`. A different request gets 422 `idempotency-key-reused`. While
 ///   the first one runs, a second gets 409 `idempotency-in-progress`.
 /// - With `dedupeOn`, an envelope that has the same `externalId` comes back with 200 and
 ///   `x-deduplicated: true`, across keys, days and concurrent requests.
@@ -51,90 +55,120 @@ use crate::{Client, lock};
 ///
 /// - Every response body, id, status and event, and most paths. They follow the reconstructed document.
 /// - The form of a problem's `type`, and the problems `invalid-request` (400), `unauthorized` (401),
-///   `not-found` (404) and `invalid-state` (409).
-/// - A 429 is not stored under its key; other refusals of the work are. A different request gets its 422
+///   `not-found` (404), `invalid-state` (409) and `session-expired` (410).
+/// - A 429 is not stored under its key; other error responses from the work are. A different request gets its 422
 ///   even while the first one runs.
-/// - All API keys share one organisation and one mode. Deduplication gives the oldest match, even if voided.
+/// - An organisation has one mode. Deduplication gives the oldest match, even if voided.
 /// - A rate limit's window is fixed, and opens with its first request. Anchors and well-known documents
 ///   share one. Sending an envelope does not count as a resend. No plan limits sending.
-/// - Lists run oldest first, 20 items a page unless asked and 100 at most. Unknown members of a request are
+/// - Lists run oldest first, 20 items a page unless asked and 100 at most. Unknown fields of a request are
 ///   ignored.
 /// - A draft template cannot be sent. Recipients sign in any order, and the last one completes the envelope.
-///   A completed or voided envelope cannot change.
+///   One who declines closes it. A closed envelope cannot change. A signing session lasts an hour.
 /// - The PDF is a page about the envelope, not the uploaded file. It verifies only if it was downloaded after
 ///   completion and is unchanged.
 /// - Only addresses at `sso.example` have SSO. The anchors and well-known documents are placeholders.
 ///
 /// The fake sends no mail and calls no webhook: see [`mails`](Self::mails) and
 /// [`take_deliveries`](Self::take_deliveries).
-///
-/// # What wiremock imposes
-///
-/// Every request stays in memory until the server is dropped, so the fake suits neither very large uploads
-/// nor millions of calls. A client that hangs up within a request's body makes wiremock print a panic of that
-/// connection's task; the server carries on.
 pub struct FakeServer {
-    server: MockServer,
-    service: Arc<Mutex<Service>>,
+    // Dropped first, so that the mocks' expectations are checked on the test's own thread.
+    listener: Listener,
+    service: Arc<Service>,
 }
 
 impl FakeServer {
+    /// The API key of [`client`](Self::client).
+    pub const API_KEY: &str = "fake_api_key";
+
     /// Starts an empty server on a free port.
     ///
     /// # Panics
     ///
     /// If no loopback port can be bound.
     pub async fn start() -> Self {
-        let server = MockServer::builder().disable_request_recording().start().await;
-        let service = Arc::new(Mutex::new(Service::new(server.uri())));
-        mount(&server, Arc::clone(&service)).await;
-        Self { server, service }
+        let started = Listener::start(|address| Service::new(format!("http://{address}")));
+        let (listener, service) = started.expect("the fake cannot listen on loopback");
+        Self { listener, service }
     }
 
     /// The base URL, such as `http://127.0.0.1:49152`.
     pub fn uri(&self) -> String {
-        self.server.uri()
+        format!("http://{}", self.listener.address)
     }
 
-    /// A new client for this server, with the default settings and a made-up API key.
+    /// A new client for this server, with the default settings and [`API_KEY`](Self::API_KEY).
+    pub fn client(&self) -> Client {
+        self.client_with(Self::API_KEY)
+    }
+
+    /// A new client for the organisation of this name, whose data no other organisation sees.
+    ///
+    /// Its API key is the name, for [`Client::with_api_key`] and [`revoke_key`](Self::revoke_key), with spaces
+    /// and what is not ASCII percent-encoded. All other keys share one unnamed organisation.
     ///
     /// # Panics
     ///
-    /// If the TLS backend cannot start.
-    pub fn client(&self) -> Client {
-        // Another document may keep the `/v1` in its server's URL.
-        let server = DEFAULT_BASE_URL.and_then(|url| url::Url::parse(url).ok());
-        let base_url = self.uri() + server.as_ref().map_or("", url::Url::path);
-        let client = Client::builder().api_key("fake_api_key").base_url(base_url).build();
-        client.expect("a client for a loopback URL can be built")
+    /// If the name cannot be an API key, as an empty one cannot.
+    pub fn organisation(&self, name: impl AsRef<str>) -> Client {
+        const ESCAPED: &percent_encoding::AsciiSet = &CONTROLS.add(b' ').add(b'%').add(b'"').add(b'\'');
+        let key = utf8_percent_encode(name.as_ref(), ESCAPED).to_string();
+        let client = self.client_with(&key);
+        self.state().accounts.organisations_by_key.insert(key, name.as_ref().to_owned());
+        client
+    }
+
+    /// From now on, a request with this API key gets 401, even if it could be replayed.
+    pub fn revoke_key(&self, api_key: impl AsRef<str>) {
+        self.state().accounts.revoked_keys.insert(api_key.as_ref().trim().to_owned());
+    }
+
+    /// Mounts a wiremock mock of your own. A request that it matches meets no fault and does no work.
+    ///
+    /// Its expectations are checked when the fake is dropped. wiremock keeps each request that it matches.
+    ///
+    /// ```
+    /// use bonafide_sdk::testing::FakeServer;
+    /// use bonafide_sdk::testing::wiremock::{Mock, ResponseTemplate, matchers::path};
+    ///
+    /// # #[tokio::main] async fn main() {
+    /// let fake = FakeServer::start().await;
+    /// fake.mount(Mock::given(path("/v1/events")).respond_with(ResponseTemplate::new(403)).expect(1)).await;
+    ///
+    /// assert!(fake.client().events().list().await.is_err());
+    /// assert!(fake.client().envelopes().list().await.is_ok());
+    /// # }
+    /// ```
+    pub async fn mount(&self, mock: Mock) {
+        self.service.mocks.get_or_init(Mocks::start).await.server.register(mock).await;
     }
 
     /// Queues a fault. A request meets at most one: the oldest that strikes it.
     pub fn inject(&self, fault: Fault) {
-        self.service().faults.push(fault);
+        self.state().faults.push(fault);
     }
 
     /// Removes every fault that is still waiting, those [at a rate](Fault::at_rate) too.
     pub fn clear_faults(&self) {
-        self.service().faults.clear();
+        self.state().faults.clear();
     }
 
     /// Seeds the draws of faults [at a rate](Fault::at_rate). The seed starts as 0.
     pub fn seed_faults(&self, seed: u64) {
-        self.service().faults.seed(seed);
+        self.state().faults.seed(seed);
     }
 
-    /// Moves the fake's clock forward, which expires keys and resets rate limits.
+    /// Moves the fake's clock forward, which expires keys and signing sessions, and resets rate limits.
     ///
     /// The clock also runs by itself, in real time. A client's own waits are not shortened.
     pub fn advance(&self, by: Duration) {
-        self.service().clock.advance(by);
+        self.state().clock.advance(by);
     }
 
     /// Replaces a documented limit and forgets what was counted against it, so that a test need not wait a
     /// minute.
     pub fn set_rate_limit(&self, limit: Limit, requests: u32, per: Duration) {
-        self.service().organisation.limits.set(limit, Quota { requests, per });
+        self.state().resources.limits.set(limit, Quota { requests, per });
     }
 
     /// Signs an envelope as one of its recipients, given by id or by email address.
@@ -145,37 +179,83 @@ impl FakeServer {
     ///
     /// If there is no such envelope or recipient, the envelope is closed, or they have signed already.
     pub fn sign(&self, envelope: impl AsRef<str>, recipient: impl AsRef<str>) -> Result<(), Refusal> {
-        let (envelope, recipient) = (envelope.as_ref(), recipient.as_ref());
-        let Service { clock, organisation, .. } = &mut *self.service();
-        // One address may be on an envelope twice, in different roles.
-        let by_email = organisation.envelopes.stored.get(envelope)?.recipients.iter();
-        let by_email = by_email.filter(|found| found.email == recipient).min_by_key(|found| found.signed);
-        let id = by_email.map_or(recipient, |found| &found.id).to_owned();
-        organisation.envelopes.sign(envelope, &id, &mut organisation.events, clock.now())
+        self.act_on(envelope.as_ref(), |envelopes, owner, id| {
+            let recipient = envelopes.stored.get(owner, id)?.recipient_id(recipient.as_ref());
+            envelopes.sign(owner, id, &recipient)
+        })
     }
 
-    /// The envelopes that really exist, oldest first.
+    /// Declines an envelope as one of its recipients, given by id or by email address. That closes it.
+    ///
+    /// # Errors
+    ///
+    /// As for [`sign`](Self::sign).
+    pub fn decline(&self, envelope: impl AsRef<str>, recipient: impl AsRef<str>) -> Result<(), Refusal> {
+        self.act_on(envelope.as_ref(), |envelopes, owner, id| {
+            let recipient = envelopes.stored.get(owner, id)?.recipient_id(recipient.as_ref());
+            envelopes.decline(owner, id, &recipient)
+        })
+    }
+
+    /// Closes an envelope as if its time had run out. No envelope expires by itself.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such envelope, or it is closed.
+    pub fn expire(&self, envelope: impl AsRef<str>) -> Result<(), Refusal> {
+        self.act_on(envelope.as_ref(), |envelopes, owner, id| {
+            envelopes.close(owner, id, EnvelopeState::Expired).map(drop)
+        })
+    }
+
+    /// The envelopes that really exist, in every organisation, oldest first.
     pub fn envelopes(&self) -> Vec<EnvelopeRecord> {
-        self.service().organisation.envelopes.stored.all().to_vec()
+        self.state().resources.envelopes.stored.all().cloned().collect()
     }
 
     /// The invitations that would have been mailed, oldest first.
     pub fn mails(&self) -> Vec<Mail> {
-        self.service().organisation.envelopes.mails.clone()
+        self.state().resources.envelopes.mails.clone()
     }
 
     /// The webhook deliveries since the last call, oldest first.
     pub fn take_deliveries(&self) -> Vec<Delivery> {
-        mem::take(&mut self.service().organisation.events.outbox)
+        mem::take(&mut self.state().resources.envelopes.events.outbox)
     }
 
     /// How many requests have arrived, whatever became of them.
     pub fn request_count(&self) -> u64 {
-        self.service().requests
+        self.state().requests.count
     }
 
-    fn service(&self) -> MutexGuard<'_, Service> {
-        lock(&self.service)
+    /// The requests that arrived, whatever became of them, oldest first.
+    ///
+    /// The fake keeps the latest 4,096, or fewer if their bodies would pass 32 MiB, and always the last.
+    pub fn requests(&self) -> Vec<Request> {
+        self.state().requests.latest.iter().cloned().collect()
+    }
+
+    fn client_with(&self, api_key: &str) -> Client {
+        // Another document may keep the `/v1` in its server's URL.
+        let server = DEFAULT_BASE_URL.and_then(|url| url::Url::parse(url).ok());
+        let base_url = self.uri() + server.as_ref().map_or("", url::Url::path);
+        let client = Client::builder().api_key(api_key).base_url(base_url).build();
+        client.unwrap_or_else(|error| panic!("no client for the fake: {error}"))
+    }
+
+    /// Does to an envelope, in any organisation, what happens outside the API.
+    fn act_on(
+        &self,
+        envelope: &str,
+        act: impl FnOnce(&mut Envelopes, &Caller, &str) -> Result<(), Refusal>,
+    ) -> Result<(), Refusal> {
+        let ServiceState { clock, resources, .. } = &mut *self.state();
+        let owner = Caller { organisation: resources.envelopes.stored.owner(envelope)?, now: clock.now() };
+        act(&mut resources.envelopes, &owner, envelope)
+    }
+
+    fn state(&self) -> MutexGuard<'_, ServiceState> {
+        lock(&self.service.state)
     }
 }
 
@@ -183,21 +263,4 @@ impl fmt::Debug for FakeServer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("FakeServer").field("uri", &self.uri()).finish_non_exhaustive()
     }
-}
-
-/// A wiremock mock either always answers or always drops the connection. So the first one's matcher does the
-/// work, and matches only if there is an answer; otherwise the request falls to the second. wiremock holds one
-/// lock from matching to responding, so no other request can take the answer in between.
-async fn mount(server: &MockServer, service: Arc<Mutex<Service>>) {
-    let pending = Arc::new(Mutex::new(None));
-    let ready = Arc::clone(&pending);
-    let has_answer = move |request: &Request| {
-        let mut pending = lock(&pending);
-        *pending = lock(&service).handle(request);
-        pending.is_some()
-    };
-    let answer = move |_: &Request| lock(&ready).take().unwrap_or_else(|| ResponseTemplate::new(500));
-    let hang_up = |_: &Request| io::Error::from(io::ErrorKind::ConnectionReset);
-    Mock::given(has_answer).respond_with(answer).with_priority(1).mount(server).await;
-    Mock::given(any()).respond_with_err(hang_up).with_priority(2).mount(server).await;
 }

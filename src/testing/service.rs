@@ -1,53 +1,91 @@
-//! A request's way through the fake: fault, route, rate limit or API key, idempotency key, work.
+//! A request's way through the fake: log, mocks, fault, route, rate limit or API key, idempotency key, work.
+
+use std::sync::Mutex;
+use std::time::Duration;
 
 use http::StatusCode;
-use http::header::AUTHORIZATION;
-use wiremock::{Request, ResponseTemplate};
+use tokio::sync::OnceCell;
+use wiremock::Request;
 
-use super::answer::{Answer, Refusal};
+use super::accounts::{Accounts, Caller};
 use super::clock::Clock;
-use super::faults::{Effect, Faults, Reply};
+use super::faults::{Effect, Ending, Faults};
 use super::idempotency::{Claim, IdempotencyStore};
-use super::organisation::Organisation;
+use super::listener::{Handler, Served};
+use super::mocks::Mocks;
+use super::reconstruction::Reconstruction;
+use super::request_log::RequestLog;
+use super::responses::{FakeResponse, Refusal};
 use super::route::Target;
+use crate::lock;
 
 /// The public limits are per IP, and the fake listens only on loopback.
 const CALLER_IP: &str = "127.0.0.1";
 
-#[derive(Debug)]
 pub(super) struct Service {
-    pub clock: Clock,
-    pub faults: Faults,
-    pub organisation: Organisation,
-    pub requests: u64,
-    answers: IdempotencyStore,
+    pub state: Mutex<ServiceState>,
+    /// Started with the first mock.
+    pub mocks: OnceCell<Mocks>,
 }
 
 impl Service {
     pub fn new(uri: String) -> Self {
-        Self {
+        let state = ServiceState {
             clock: Clock::start(),
             faults: Faults::new(),
-            organisation: Organisation::new(uri),
-            requests: 0,
-            answers: IdempotencyStore::default(),
-        }
+            accounts: Accounts::default(),
+            resources: Reconstruction::new(uri),
+            requests: RequestLog::default(),
+            stored_responses: IdempotencyStore::default(),
+        };
+        Self { state: Mutex::new(state), mocks: OnceCell::new() }
     }
+}
 
-    /// What to send back, or `None` to drop the connection.
-    pub fn handle(&mut self, request: &Request) -> Option<ResponseTemplate> {
-        self.requests += 1;
+impl Handler for Service {
+    async fn respond(&self, request: Request) -> Served {
+        let (response, delay) = if let Some(mocks) = self.mocks.get() {
+            lock(&self.state).requests.push(request.clone());
+            match mocks.respond(&request).await? {
+                Some(mocked) => return Ok(mocked),
+                None => lock(&self.state).handle(&request),
+            }
+        } else {
+            let mut state = lock(&self.state);
+            let handled = state.handle(&request);
+            state.requests.push(request);
+            handled
+        };
+        // Even a delay of zero would cost a tick of tokio's timer.
+        if !delay.is_zero() {
+            tokio::time::sleep(delay).await;
+        }
+        Ok(response.ok_or("a fault closed the connection")?.into_http()?)
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct ServiceState {
+    pub clock: Clock,
+    pub faults: Faults,
+    pub accounts: Accounts,
+    pub resources: Reconstruction,
+    pub requests: RequestLog,
+    stored_responses: IdempotencyStore,
+}
+
+impl ServiceState {
+    /// What to send back, or `None` to close the connection, and after how long.
+    fn handle(&mut self, request: &Request) -> (Option<FakeResponse>, Duration) {
         let target = Target::of(request);
         let effect = self.faults.draw(target.as_ref().map(|target| target.route)).unwrap_or_default();
         let genuine = (!effect.skips_work).then(|| self.serve(target, request, &effect));
-        let answer = match effect.reply {
-            Reply::Genuine => genuine?.unwrap_or_else(Answer::from),
-            Reply::Replaced(refusal) => refusal.into(),
-            Reply::Dropped => return None,
+        let response = match effect.ending {
+            Ending::Genuine => genuine.map(|served| served.unwrap_or_else(FakeResponse::from)),
+            Ending::Replaced(error) => Some(error.into()),
+            Ending::Dropped => None,
         };
-        // Even a delay of zero would cost a tick of tokio's timer.
-        let template = answer.into_template();
-        Some(if effect.delay.is_zero() { template } else { template.set_delay(effect.delay) })
+        (response, effect.delay)
     }
 
     fn serve(
@@ -55,41 +93,32 @@ impl Service {
         target: Option<Target>,
         request: &Request,
         effect: &Effect,
-    ) -> Result<Answer, Refusal> {
+    ) -> Result<FakeResponse, Refusal> {
         let operation = || format!("{} {}", request.method, request.url.path());
         let target = target.ok_or_else(|| Refusal::not_found("operation", &operation()))?;
         let now = self.clock.now();
 
-        if let Some(limit) = target.route.public_limit() {
-            let usage = self.organisation.limits.count(limit, CALLER_IP, now);
-            let result = usage.check().and_then(|()| self.organisation.work(&target, request, now));
-            return Ok(usage.report_on(result.unwrap_or_else(Answer::from)));
+        if !target.route.needs_api_key() {
+            let anyone = Caller { organisation: None, now };
+            let Some(limit) = target.route.public_limit() else {
+                return self.resources.work(&anyone, &target, request);
+            };
+            let usage = self.resources.limits.count(limit, CALLER_IP, now);
+            let result = usage.check().and_then(|()| self.resources.work(&anyone, &target, request));
+            return Ok(usage.report_on(result.unwrap_or_else(FakeResponse::from)));
         }
 
-        let claim = if target.route.needs_api_key() { Claim::of(request, api_key(request)?)? } else { None };
-        let Some(claim) = claim else {
-            return self.organisation.work(&target, request, now);
+        let (api_key, organisation) = self.accounts.authenticate(request)?;
+        let caller = Caller { organisation, now };
+        let Some(claim) = Claim::of(request, api_key)? else {
+            return self.resources.work(&caller, &target, request);
         };
-        if let Some(replay) = self.answers.replay(&claim, now)? {
+        if let Some(replay) = self.stored_responses.replay(&claim, now)? {
             return Ok(replay);
         }
-        let answer = self.organisation.work(&target, request, now).unwrap_or_else(Answer::from);
-        let is_kept = !effect.is_server_error() && answer.status != StatusCode::TOO_MANY_REQUESTS;
-        self.answers.record(claim, now.plus(effect.delay), is_kept.then(|| answer.clone()));
-        Ok(answer)
-    }
-}
-
-fn api_key(request: &Request) -> Result<&str, Refusal> {
-    let credentials =
-        request.headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-    match credentials {
-        Some((scheme, key)) if scheme.eq_ignore_ascii_case("bearer") && !key.trim().is_empty() => {
-            Ok(key.trim())
-        }
-        _ => {
-            let detail = "send `Authorization: Bearer <key>`; the fake takes any key";
-            Err(Refusal::new(StatusCode::UNAUTHORIZED, "unauthorized", detail))
-        }
+        let response = self.resources.work(&caller, &target, request).unwrap_or_else(FakeResponse::from);
+        let is_kept = !effect.is_server_error() && response.status != StatusCode::TOO_MANY_REQUESTS;
+        self.stored_responses.record(claim, now, effect.delay, is_kept.then(|| response.clone()));
+        Ok(response)
     }
 }

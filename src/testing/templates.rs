@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::answer::{Answer, Refusal, without_nulls};
-use super::clock::Moment;
+use super::accounts::Caller;
 use super::collection::Collection;
 use super::input::Object;
 use super::multipart::FilePart;
+use super::responses::{FakeResponse, Refusal, without_nulls};
 
 #[derive(Debug)]
 pub(super) struct Templates {
@@ -24,47 +24,47 @@ impl Templates {
         }
     }
 
-    pub fn upload(&mut self, part: &FilePart<'_>) -> Answer {
+    pub fn upload(&mut self, caller: &Caller, part: &FilePart<'_>) -> FakeResponse {
         let file = |id| without_nulls(json!({ "id": id, "name": part.name, "size": part.content.len() }));
-        Answer::created(self.files.add(file).clone())
+        FakeResponse::created(self.files.add(caller, file).clone())
     }
 
-    pub fn create(&mut self, body: &Object, now: Moment) -> Result<Answer, Refusal> {
+    pub fn create(&mut self, caller: &Caller, body: &Object) -> Result<FakeResponse, Refusal> {
         let (file, name) = (body.required_text("file")?, body.text("name")?);
-        self.files.get(&file)?;
-        let template = self.stored.add(|id| {
+        self.files.get(caller, &file)?;
+        let template = self.stored.add(caller, |id| {
             without_nulls(json!({
                 "id": id,
                 "file": file,
                 "name": name,
                 "status": "draft",
-                "createdAt": now.to_string(),
+                "createdAt": caller.now.to_string(),
             }))
         });
-        Ok(Answer::created(template.clone()))
+        Ok(FakeResponse::created(template.clone()))
     }
 
-    pub fn publish(&mut self, id: &str) -> Result<Answer, Refusal> {
-        let template = self.stored.get_mut(id)?;
+    pub fn publish(&mut self, caller: &Caller, id: &str) -> Result<FakeResponse, Refusal> {
+        let template = self.stored.get_mut(caller, id)?;
         template["status"] = "published".into();
-        Ok(Answer::ok(template.clone()))
+        Ok(FakeResponse::ok(template.clone()))
     }
 
     /// The body's `template`. An unknown one passes for published, so that a test needs no set-up.
-    pub fn usable(&self, body: &Object) -> Result<String, Refusal> {
+    pub fn usable(&self, caller: &Caller, body: &Object) -> Result<String, Refusal> {
         let id = body.required_text("template")?;
-        if self.stored.get(&id).is_ok_and(|template| template["status"] == "draft") {
+        if self.stored.get(caller, &id).is_ok_and(|template| template["status"] == "draft") {
             return Err(Refusal::wrong_state(format!("template `{id}` is a draft: publish it first")));
         }
         Ok(id)
     }
 
-    pub fn create_link(&mut self, body: &Object) -> Result<Answer, Refusal> {
-        let template = self.usable(body)?;
+    pub fn create_link(&mut self, caller: &Caller, body: &Object) -> Result<FakeResponse, Refusal> {
+        let template = self.usable(caller, body)?;
         let per_email_per_day = body.count("perEmailPerDay")?.unwrap_or(3);
         let per_ip_per_hour = body.count("perIpPerHour")?.unwrap_or(20);
         let daily_cap = body.count("dailyCap")?;
-        let link = self.links.add(|id| {
+        let link = self.links.add(caller, |id| {
             without_nulls(json!({
                 "id": id,
                 "template": template,
@@ -74,6 +74,6 @@ impl Templates {
                 "dailyCap": daily_cap,
             }))
         });
-        Ok(Answer::created(link.clone()))
+        Ok(FakeResponse::created(link.clone()))
     }
 }

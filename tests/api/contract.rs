@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use document::Document;
 use recorder::{Exchange, Recorder};
 
-/// Calls every operation, with every member and parameter that it takes.
+/// Calls every operation, with every field and parameter that it takes.
 async fn tour(client: &Client, fake: &FakeServer) -> Result<()> {
     client.webhook_endpoints().create(CreateWebhookEndpoint::new("https://app.example/hook")).await?;
     client.webhook_endpoints().list().limit(1).await?;

@@ -9,7 +9,7 @@ use crate::fake_http::{HOUR, RequestExt, Wire};
 async fn statuses(wire: &Wire, requests: usize) -> Vec<u16> {
     let mut statuses = Vec::new();
     for _ in 0..requests {
-        statuses.push(wire.get("/v1/events").reply().await.status);
+        statuses.push(wire.get("/v1/events").received().await.status);
     }
     statuses
 }
@@ -34,25 +34,25 @@ async fn fault_before_the_work_leaves_nothing_behind() {
     wire.fake.inject(Fault::disconnect());
     let create = || wire.create().key("k");
 
-    assert_eq!(create().reply().await.problem(), "402 plan-limit");
-    let limited = create().reply().await;
+    assert_eq!(create().received().await.problem(), "402 plan-limit");
+    let limited = create().received().await;
     assert_eq!((&*limited.problem(), limited.header("retry-after")), ("429 rate-limited", Some("2")));
-    assert_eq!(create().reply().await.status, 504);
+    assert_eq!(create().received().await.status, 504);
     assert!(!create().send().await.unwrap_err().is_timeout());
 
     assert_eq!(wire.fake.envelopes(), []);
-    let sent = create().reply().await;
+    let sent = create().received().await;
     assert_eq!((sent.status, sent.replayed()), (201, false));
 }
 
 #[tokio::test]
-async fn lost_answer_is_stored_for_the_retry() {
+async fn lost_response_is_stored_for_the_retry() {
     let wire = Wire::start().await;
     wire.fake.inject(Fault::lost_answer());
     assert!(!wire.create().key("k").send().await.unwrap_err().is_timeout());
     assert_eq!(wire.fake.envelopes().len(), 1);
 
-    assert!(wire.create().key("k").reply().await.replayed());
+    assert!(wire.create().key("k").received().await.replayed());
     assert_eq!(wire.fake.envelopes().len(), 1);
 }
 
@@ -63,9 +63,9 @@ async fn stall_after_the_work_holds_the_key_and_then_forgets_it() {
     let _stalled = tokio::spawn(wire.create().key("k").send());
     wire.arrival_of(1).await;
 
-    assert_eq!(wire.create().key("k").reply().await.problem(), "409 idempotency-in-progress");
+    assert_eq!(wire.create().key("k").received().await.problem(), "409 idempotency-in-progress");
     wire.fake.advance(HOUR);
-    assert!(!wire.create().key("k").reply().await.replayed());
+    assert!(!wire.create().key("k").received().await.replayed());
     assert_eq!(wire.fake.envelopes().len(), 2);
 }
 
@@ -74,9 +74,9 @@ async fn fault_on_a_route_lets_other_requests_pass() {
     let wire = Wire::start().await;
     wire.fake.inject(Fault::status(503).on(Route::CreateEnvelope));
 
-    assert_eq!(wire.get("/v1/envelopes").reply().await.status, 200);
-    assert_eq!(wire.create().reply().await.status, 503);
-    assert_eq!(wire.create().reply().await.status, 201);
+    assert_eq!(wire.get("/v1/envelopes").received().await.status, 200);
+    assert_eq!(wire.create().received().await.status, 503);
+    assert_eq!(wire.create().received().await.status, 201);
 }
 
 #[tokio::test]
@@ -107,11 +107,11 @@ async fn absurd_settings_leave_the_fake_serving() {
     assert_eq!(statuses(&wire, 5).await, [500, 500, 400, 429, 200]);
 
     wire.fake.set_rate_limit(Limit::Anchors, 0, Duration::MAX);
-    assert_eq!(wire.get("/v1/public/anchors").reply().await.status, 429);
+    assert_eq!(wire.get("/v1/public/anchors").received().await.status, 429);
     wire.fake.inject(Fault::delay(Duration::MAX));
     let _endless = tokio::spawn(wire.create().key("slow").send());
     wire.arrival_of(7).await;
     wire.fake.advance(Duration::MAX);
     wire.fake.advance(Duration::MAX);
-    assert!(wire.create().key("k").reply().await.text("/createdAt").starts_with("9999-"));
+    assert!(wire.create().key("k").received().await.text("/createdAt").starts_with("9999-"));
 }

@@ -44,7 +44,7 @@ impl Wire {
     pub async fn envelope(&self) -> Sent {
         let recipients = json!([{ "email": "ada@example.com" }, { "email": "bö(\\@example.com" }]);
         let body = json!({ "template": "tpl_1", "recipients": recipients });
-        let envelope = self.post("/v1/envelopes").value(body).reply().await;
+        let envelope = self.post("/v1/envelopes").value(body).received().await;
         let id = envelope.text("/id");
         let recipient = |n: u8| {
             format!("/v1/envelopes/{id}/recipients/{}", envelope.text(&format!("/recipients/{n}/id")))
@@ -83,7 +83,7 @@ pub trait RequestExt {
     fn key(self, key: &str) -> Self;
     fn value(self, body: Value) -> Self;
     fn file(self, content: &[u8]) -> Self;
-    async fn reply(self) -> Reply;
+    async fn received(self) -> Received;
 }
 
 impl RequestExt for RequestBuilder {
@@ -102,21 +102,21 @@ impl RequestExt for RequestBuilder {
         self.header("content-type", "multipart/form-data; boundary=edge").body(body)
     }
 
-    async fn reply(self) -> Reply {
+    async fn received(self) -> Received {
         let response = self.send().await.unwrap();
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
-        Reply { status, headers, body: response.bytes().await.unwrap() }
+        Received { status, headers, body: response.bytes().await.unwrap() }
     }
 }
 
 #[derive(Debug)]
-pub struct Reply {
+pub struct Received {
     pub status: u16,
     headers: HeaderMap,
     pub body: Bytes,
 }
 
-impl Reply {
+impl Received {
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name).map(|value| value.to_str().unwrap())
     }

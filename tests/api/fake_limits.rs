@@ -5,11 +5,11 @@ use std::time::Duration;
 use bonafide_sdk::testing::Limit;
 use http::Method;
 
-use crate::fake_http::{HOUR, MINUTE, Reply, RequestExt, Wire};
+use crate::fake_http::{HOUR, MINUTE, Received, RequestExt, Wire};
 
-fn window(reply: &Reply) -> [u64; 3] {
+fn window(response: &Received) -> [u64; 3] {
     ["limit", "remaining", "reset"]
-        .map(|name| reply.header(&format!("ratelimit-{name}")).unwrap().parse().unwrap())
+        .map(|name| response.header(&format!("ratelimit-{name}")).unwrap().parse().unwrap())
 }
 
 #[tokio::test]
@@ -20,16 +20,16 @@ async fn each_public_endpoint_has_its_documented_limit() {
         (wire.anonymous(Method::GET, "/v1/public/anchors"), 240),
         (wire.anonymous(Method::GET, "/v1/sso/discover?email=ada@example.com"), 30),
     ] {
-        let send = || request.try_clone().unwrap().reply();
+        let send = || request.try_clone().unwrap().received();
         assert_eq!(window(&send().await), [limit, limit - 1, 60]);
         for remaining in (0..limit - 1).rev() {
-            let reply = send().await;
-            assert_eq!((reply.status, window(&reply)[1]), (200, remaining));
+            let response = send().await;
+            assert_eq!((response.status, window(&response)[1]), (200, remaining));
         }
 
-        let refused = send().await;
-        assert_eq!((&*refused.problem(), window(&refused)[1]), ("429 rate-limited", 0));
-        assert_eq!(refused.header("retry-after"), refused.header("ratelimit-reset"));
+        let rejected = send().await;
+        assert_eq!((&*rejected.problem(), window(&rejected)[1]), ("429 rate-limited", 0));
+        assert_eq!(rejected.header("retry-after"), rejected.header("ratelimit-reset"));
         wire.fake.advance(MINUTE);
         assert_eq!(window(&send().await), [limit, limit - 1, 60]);
     }
@@ -40,20 +40,20 @@ async fn anchors_share_a_limit_with_well_known_documents_and_nothing_else() {
     let wire = Wire::start().await;
     wire.fake.set_rate_limit(Limit::Anchors, 1, HOUR);
 
-    assert_eq!(wire.get("/v1/public/anchors").reply().await.status, 200);
-    assert_eq!(wire.get("/.well-known/bona-fide/keys").reply().await.status, 429);
-    assert_eq!(wire.get("/v1/sso/discover?email=ada@example.com").reply().await.status, 200);
-    assert_eq!(wire.get("/v1/envelopes").reply().await.header("ratelimit-limit"), None);
+    assert_eq!(wire.get("/v1/public/anchors").received().await.status, 200);
+    assert_eq!(wire.get("/.well-known/bona-fide/keys").received().await.status, 429);
+    assert_eq!(wire.get("/v1/sso/discover?email=ada@example.com").received().await.status, 200);
+    assert_eq!(wire.get("/v1/envelopes").received().await.header("ratelimit-limit"), None);
 }
 
 #[tokio::test]
 async fn reset_is_rounded_up_and_counts_down() {
     let wire = Wire::start().await;
     wire.fake.set_rate_limit(Limit::Anchors, 5, HOUR + Duration::from_millis(1));
-    assert_eq!(window(&wire.get("/v1/public/anchors").reply().await), [5, 4, 3601]);
+    assert_eq!(window(&wire.get("/v1/public/anchors").received().await), [5, 4, 3601]);
 
     wire.fake.advance(HOUR / 2);
-    let [_, remaining, reset] = window(&wire.get("/v1/public/anchors").reply().await);
+    let [_, remaining, reset] = window(&wire.get("/v1/public/anchors").received().await);
     assert!(remaining == 3 && reset <= 1801, "{remaining} left for {reset} s");
 }
 
@@ -61,14 +61,14 @@ async fn reset_is_rounded_up_and_counts_down() {
 async fn resend_is_once_a_minute_for_each_recipient() {
     let wire = Wire::start().await;
     let sent = wire.envelope().await;
-    let resend = |recipient: &str, key| wire.post(&format!("{recipient}/resend")).key(key).reply();
+    let resend = |recipient: &str, key| wire.post(&format!("{recipient}/resend")).key(key).received();
 
     assert_eq!(resend(&sent.ada, "first").await.status, 204);
     assert_eq!(resend(&sent.bo, "other").await.status, 204);
     assert!(resend(&sent.ada, "first").await.replayed());
-    let refused = resend(&sent.ada, "second").await;
-    assert_eq!(refused.problem(), "429 rate-limited");
-    assert!((1..=60).contains(&refused.header("retry-after").unwrap().parse::<u8>().unwrap()));
+    let rejected = resend(&sent.ada, "second").await;
+    assert_eq!(rejected.problem(), "429 rate-limited");
+    assert!((1..=60).contains(&rejected.header("retry-after").unwrap().parse::<u8>().unwrap()));
 
     wire.fake.advance(MINUTE);
     assert_eq!(resend(&sent.ada, "second").await.status, 204);

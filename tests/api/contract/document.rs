@@ -34,7 +34,7 @@ impl Operation<'_> {
 impl Document {
     pub fn bundled() -> Self {
         let mut document = serde_saphyr::from_str(include_str!("../../../openapi/bona-fide.yaml")).unwrap();
-        forbid_unlisted_members(&mut document);
+        forbid_unlisted_fields(&mut document);
         Self(document)
     }
 
@@ -57,7 +57,7 @@ impl Document {
             let own = exchanges.iter().filter(|exchange| operation.capture(&exchange.request).is_some());
             let seen: BTreeSet<_> =
                 own.map(|exchange| exchange.response.status().to_string()[..3].to_owned()).collect();
-            let listed = members(&operation.spec["responses"]).map(|(status, _)| status);
+            let listed = fields(&operation.spec["responses"]).map(|(status, _)| status);
             let name = operation.spec["operationId"].as_str().unwrap_or(operation.path);
             missing.extend(
                 listed
@@ -111,7 +111,7 @@ impl Document {
             .collect();
 
         for parameter in self.parameters(operation) {
-            let [place, name] = ["in", "name"].map(|member| parameter[member].as_str().unwrap());
+            let [place, name] = ["in", "name"].map(|field| parameter[field].as_str().unwrap());
             let Some(text) = sent.remove(&(place, name.into())) else {
                 // The server lets a key be left out, but the client promises always to send one.
                 ensure!(parameter["required"] != true && name != "Idempotency-Key", "`{name}` is missing");
@@ -157,9 +157,8 @@ impl Document {
     }
 
     fn operations(&self) -> impl Iterator<Item = Operation<'_>> {
-        members(&self.0["paths"]).flat_map(|(path, item)| {
-            members(item).map(move |(method, spec)| Operation { method, path, spec })
-        })
+        fields(&self.0["paths"])
+            .flat_map(|(path, item)| fields(item).map(move |(method, spec)| Operation { method, path, spec }))
     }
 
     fn parameters<'a>(&'a self, operation: &'a Value) -> impl Iterator<Item = &'a Value> {
@@ -171,10 +170,10 @@ impl Document {
     }
 }
 
-/// JSON Schema allows members that it does not list, which would hide a misspelt one.
-fn forbid_unlisted_members(value: &mut Value) {
+/// JSON Schema allows fields that it does not list, which would hide a misspelt one.
+fn forbid_unlisted_fields(value: &mut Value) {
     if let Some(object) = value.as_object_mut() {
-        object.values_mut().for_each(forbid_unlisted_members);
+        object.values_mut().for_each(forbid_unlisted_fields);
         if object.contains_key("properties") {
             object.entry("additionalProperties").or_insert(false.into());
         }
@@ -182,9 +181,9 @@ fn forbid_unlisted_members(value: &mut Value) {
 }
 
 fn collect_properties<'a>(value: &'a Value, place: &str, found: &mut Vec<(String, &'a Value)>) {
-    found.extend(members(&value["properties"]).map(|(name, property)| (format!("{place}/{name}"), property)));
-    for (name, member) in members(value) {
-        collect_properties(member, &format!("{place}/{name}"), found);
+    found.extend(fields(&value["properties"]).map(|(name, property)| (format!("{place}/{name}"), property)));
+    for (name, field) in fields(value) {
+        collect_properties(field, &format!("{place}/{name}"), found);
     }
     for item in value.as_array().into_iter().flatten() {
         collect_properties(item, place, found);
@@ -199,8 +198,8 @@ fn part_names(body: &[u8]) -> Vec<String> {
         .collect()
 }
 
-fn members(value: &Value) -> impl Iterator<Item = (&str, &Value)> {
-    value.as_object().into_iter().flatten().map(|(name, member)| (name.as_str(), member))
+fn fields(value: &Value) -> impl Iterator<Item = (&str, &Value)> {
+    value.as_object().into_iter().flatten().map(|(name, field)| (name.as_str(), field))
 }
 
 fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {

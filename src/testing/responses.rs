@@ -1,20 +1,21 @@
-//! What the fake sends back: an answer, or a refusal as an RFC 9457 problem.
+//! What the fake sends back: a success, or an RFC 9457 problem.
 
 use std::fmt;
 use std::time::Duration;
 
+use bytes::Bytes;
 use http::StatusCode;
+use http_body_util::Full;
 use serde_json::{Value, json};
-use wiremock::ResponseTemplate;
 
 #[derive(Debug, Clone)]
-pub(super) struct Answer {
+pub(super) struct FakeResponse {
     pub status: StatusCode,
     headers: Vec<(&'static str, String)>,
     body: Vec<u8>,
 }
 
-impl Answer {
+impl FakeResponse {
     pub fn ok(body: Value) -> Self {
         Self::new(StatusCode::OK, "application/json", body.to_string().into())
     }
@@ -40,8 +41,12 @@ impl Answer {
         self
     }
 
-    pub fn into_template(self) -> ResponseTemplate {
-        ResponseTemplate::new(self.status).append_headers(self.headers).set_body_bytes(self.body)
+    pub fn into_http(self) -> http::Result<http::Response<Full<Bytes>>> {
+        let head = http::Response::builder().status(self.status);
+        self.headers
+            .into_iter()
+            .fold(head, |head, (name, value)| head.header(name, value))
+            .body(self.body.into())
     }
 }
 
@@ -72,8 +77,8 @@ impl Refusal {
     }
 
     pub(super) fn rate_limited(retry_after: Duration) -> Self {
-        let refusal = Self::new(StatusCode::TOO_MANY_REQUESTS, "rate-limited", "too many requests");
-        Self { retry_after: Some(retry_after), ..refusal }
+        let error = Self::new(StatusCode::TOO_MANY_REQUESTS, "rate-limited", "too many requests");
+        Self { retry_after: Some(retry_after), ..error }
     }
 
     pub(super) fn is_server_error(&self) -> bool {
@@ -89,7 +94,7 @@ impl fmt::Display for Refusal {
 
 impl std::error::Error for Refusal {}
 
-impl From<Refusal> for Answer {
+impl From<Refusal> for FakeResponse {
     fn from(Refusal { status, name, detail, retry_after }: Refusal) -> Self {
         let problem = json!({
             "type": format!("/problems/{name}"),
@@ -97,10 +102,10 @@ impl From<Refusal> for Answer {
             "status": status.as_u16(),
             "detail": detail,
         });
-        let answer = Self::new(status, "application/problem+json", problem.to_string().into());
+        let response = Self::new(status, "application/problem+json", problem.to_string().into());
         match retry_after {
-            Some(wait) => answer.header("retry-after", whole_seconds(wait)),
-            None => answer,
+            Some(wait) => response.header("retry-after", whole_seconds(wait)),
+            None => response,
         }
     }
 }
@@ -110,10 +115,10 @@ pub(super) fn whole_seconds(wait: Duration) -> u64 {
     wait.as_secs().saturating_add(u64::from(wait.subsec_nanos() > 0))
 }
 
-/// Leaves out an object's null members, since the document's optional members are not nullable.
+/// Leaves out an object's null fields, since the document's optional fields are not nullable.
 pub(super) fn without_nulls(mut object: Value) -> Value {
-    if let Some(members) = object.as_object_mut() {
-        members.retain(|_, value| !value.is_null());
+    if let Some(fields) = object.as_object_mut() {
+        fields.retain(|_, value| !value.is_null());
     }
     object
 }

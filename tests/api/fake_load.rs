@@ -1,0 +1,82 @@
+//! The fake keeps a bounded log, and outlasts a shortage of file descriptors.
+
+use std::fs::File;
+
+use bonafide_sdk::testing::Fault;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+
+use crate::fake_http::{MINUTE, RequestExt, Wire};
+
+#[tokio::test]
+async fn log_shows_each_request_as_it_was_sent() {
+    let wire = Wire::start().await;
+    wire.fake.inject(Fault::status(503));
+    wire.create().key("k").received().await;
+    wire.get("/nowhere?a=1").received().await;
+
+    let [create, lost] = &wire.fake.requests()[..] else { panic!("{:?}", wire.fake.requests()) };
+    assert_eq!(create.headers["idempotency-key"], "k");
+    assert_eq!(create.body_json::<serde_json::Value>().unwrap()["template"], "tpl_1");
+    assert_eq!((lost.method.as_str(), lost.url.path(), lost.url.query()), ("GET", "/nowhere", Some("a=1")));
+}
+
+#[tokio::test]
+async fn log_keeps_only_the_latest_requests_by_count_and_by_size() {
+    let wire = Wire::start().await;
+    for number in 0..4100 {
+        wire.get(&format!("/{number}")).received().await;
+    }
+    let paths = || wire.fake.requests().iter().map(|kept| kept.url.path().to_owned()).collect::<Vec<_>>();
+    assert_eq!(paths(), (4..4100).map(|number| format!("/{number}")).collect::<Vec<_>>());
+
+    for path in ["/a", "/b", "/c"] {
+        wire.post(path).body(vec![0; 12 << 20]).received().await;
+    }
+    assert_eq!(paths(), ["/b", "/c"]);
+    assert_eq!(wire.fake.request_count(), 4103);
+}
+
+#[tokio::test]
+async fn dropped_fake_closes_its_connections() {
+    let wire = Wire::start().await;
+    let mut connection = TcpStream::connect(wire.fake.uri().trim_start_matches("http://")).await.unwrap();
+    wire.get("/v1/events").received().await;
+    drop(wire);
+    assert_eq!(tokio::time::timeout(MINUTE, connection.read(&mut [0])).await.unwrap().unwrap_or(0), 0);
+}
+
+/// Runs one of the ignored tests below in a process that may open 256 files.
+#[cfg(unix)]
+fn passes_with_256_descriptors(test: &str) {
+    let mut child = std::process::Command::new("sh");
+    child.args(["-c", r#"ulimit -n 256 && exec "$0" "$@""#]).arg(std::env::current_exe().unwrap());
+    let output = child.args([test, "--exact", "--ignored"]).env("IS_CHILD", "1").output().unwrap();
+    let printed = String::from_utf8_lossy(&output.stdout);
+    assert!(printed.contains(" 1 passed"), "{printed}");
+}
+
+#[cfg(unix)]
+#[test]
+fn fake_serves_again_when_idle_connections_hold_the_last_descriptors() {
+    passes_with_256_descriptors("fake_load::child_takes_every_descriptor");
+}
+
+#[tokio::test]
+#[ignore = "the child of another test here"]
+async fn child_takes_every_descriptor() {
+    if std::env::var_os("IS_CHILD").is_none() {
+        return;
+    }
+    let wire = Wire::start().await;
+    wire.get("/v1/events").received().await;
+    let mut files: Vec<_> = std::iter::from_fn(|| File::open("/dev/null").ok()).collect();
+    files.pop();
+
+    // This takes the last one, so the fake has none with which to accept it.
+    let mut waiting = TcpStream::connect(wire.fake.uri().trim_start_matches("http://")).await.unwrap();
+    waiting.write_all(b"GET /v1/public/anchors HTTP/1.1\r\nhost: fake\r\n\r\n").await.unwrap();
+    let mut start = [0; 12];
+    tokio::time::timeout(MINUTE, waiting.read_exact(&mut start)).await.unwrap().unwrap();
+    assert_eq!(&start, b"HTTP/1.1 200");
+}
