@@ -25,6 +25,11 @@ pub fn letters(name: &str) -> String {
     name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
 }
 
+/// Whether the last word of a name is one of `nouns`, in the singular or the plural.
+pub fn ends_in(name: &str, nouns: &[&str]) -> bool {
+    words(name).last().is_some_and(|last| nouns.contains(&singular(last).as_str()))
+}
+
 /// A name for a field, argument or method.
 pub fn snake(name: &str) -> String {
     match words(&spell_symbols(name)).join("_") {

@@ -102,7 +102,6 @@ mod window;
 
 // From an answer's bytes to a result.
 mod answer;
-mod json;
 mod next_page;
 mod outline;
 mod rate_limit;
@@ -133,7 +132,7 @@ pub use client_builder::ClientBuilder;
 pub use error::{Error, ErrorKind};
 pub use generated::{resources, types};
 pub use idempotency::IdempotencyKey;
-pub use model::{InvalidTimestamp, Pair, Timestamp};
+pub use model::{IntoOption, InvalidTimestamp, Pair, Timestamp};
 pub use operation::List;
 pub use outcome::Outcome;
 pub use problem::{Problem, ProblemKind};

@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::json::{self, Unreadable};
+use crate::model::json::{self, Unreadable};
 use crate::operation::{MemberPath, Paging};
 
 /// What paging needs to know of a page.

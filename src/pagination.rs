@@ -15,7 +15,7 @@ use crate::call::{Call, perform};
 use crate::client::Client;
 use crate::draft::Draft;
 use crate::error::{Error, ErrorKind};
-use crate::json::Unreadable;
+use crate::model::json::Unreadable;
 use crate::next_page::Trail;
 use crate::operation::{List, Paging};
 use crate::outline::Outline;

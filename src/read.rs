@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::error::{Error, ErrorKind};
-use crate::json::{self, Unreadable};
+use crate::model::json::{self, Unreadable};
 use crate::response::{Meta, Response};
 
 pub(crate) type Reader<T> = fn(StatusCode, &Bytes) -> Result<T, Unreadable>;
@@ -18,7 +18,7 @@ pub(crate) fn answer<T>(
     read: impl Fn(StatusCode, &Bytes) -> Result<T, Unreadable>,
 ) -> Result<Response<T>, Error> {
     let status = meta.status();
-    match read(status, body).or_else(|why| read(status, &json::mend_surrogates(body).ok_or(why)?)) {
+    match read(status, body).or_else(|why| read(status, &json::fix_surrogates(body).ok_or(why)?)) {
         Ok(body) => Ok(Response { body, meta }),
         Err(Unreadable(why)) => {
             let cause = format!("the server answered {status}, but the body is unreadable: {why}");

@@ -1,18 +1,18 @@
 //! Enums of strings and unions of types. Both end in an `Other`, for what the API adds later.
 
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::TokenStream;
 use quote::quote;
+use syn::ItemStruct;
 
-use super::layout::Slot;
-use super::{ident, optional, prose, rust_type};
+use super::{ident, optional, prose, rust_type, visibility};
 use crate::codegen::names::{Namespace, pascal};
 use crate::codegen::schema::{Definition, Ty, Types, Union};
 
-/// The code, and the closure that makes its JSON Schema.
-pub fn open_enum(name: &Ident, values: &[String], definition: &Definition) -> (TokenStream, TokenStream) {
+pub fn open_enum(definition: &Definition, values: &[String]) -> TokenStream {
+    let Definition { about, closed, .. } = definition;
+    let (name, description) = (ident(&definition.name), &about.description);
     let mut labels = Namespace::reserving(&["Other"], "Value");
     let variants: Vec<_> = values.iter().map(|value| ident(&labels.claim(pascal(value)))).collect();
-    let Definition { about, closed, .. } = definition;
     let docs = values
         .iter()
         .map(|value| prose::paragraphs([prose::code(value)].into_iter().chain(prose::remarks(about))));
@@ -26,7 +26,7 @@ pub fn open_enum(name: &Ident, values: &[String], definition: &Definition) -> (T
             }
         }
     });
-    let code = quote! {
+    quote! {
         #[derive(Debug, Clone, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum #name {
@@ -34,16 +34,23 @@ pub fn open_enum(name: &Ident, values: &[String], definition: &Definition) -> (T
             /// A value that the OpenAPI document lacks.
             Other(String),
         }
-        model::open_enum!(#name { #(#values => #variants,)* });
+        model::open_enum!(#name #description { #(#values => #variants,)* });
         #is_closed
-    };
-    (code, quote! { |_| model::schema::text(&[#(#values),*]) })
+    }
 }
 
-/// The code, and the closure that makes its JSON Schema.
-pub fn union(name: &Ident, union: &Union, slots: &[Slot], types: &Types) -> (TokenStream, TokenStream) {
+/// `declared` has a field for each variant, of the type that it holds.
+pub fn union(
+    definition: &Definition,
+    union: &Union,
+    declared: Option<ItemStruct>,
+    types: &Types,
+) -> TokenStream {
+    let (name, description) = (ident(&definition.name), &definition.about.description);
     let (mut declarations, mut rows, mut conversions) = (Vec::new(), Vec::new(), Vec::new());
-    for (variant, Slot { rust_type: held, .. }) in union.variants.iter().zip(slots) {
+    for (variant, syn::Field { ty: held, .. }) in
+        union.variants.iter().zip(declared.iter().flat_map(|item| &item.fields))
+    {
         let (label, ty, tags) = (ident(&variant.label), rust_type(&variant.ty, types), &variant.tags);
         let listed = tags.iter().map(|tag| prose::code(tag)).collect::<Vec<_>>().join(" or ");
         let docs = prose::lines(&match &union.tag {
@@ -52,7 +59,9 @@ pub fn union(name: &Ident, union: &Union, slots: &[Slot], types: &Types) -> (Tok
             None => format!("Chosen when the status is {listed}."),
         });
         declarations.push(quote!(#docs #label(#held)));
-        rows.push(quote!([#(#tags),*] => #label(#held),));
+        let (tags, visibility) =
+            (tags.iter().map(|tag| union.constant(tag, types)), visibility(&variant.ty, false, types));
+        rows.push(quote!([#(#tags),*] => #visibility #label(#ty),));
 
         let text = (variant.ty == Ty::Text).then(|| quote!(&str));
         conversions.extend([ty].into_iter().chain(text).map(|source| {
@@ -64,7 +73,7 @@ pub fn union(name: &Ident, union: &Union, slots: &[Slot], types: &Types) -> (Tok
         }));
     }
     let tag = optional(union.tag.as_ref());
-    let code = quote! {
+    quote! {
         #[derive(Clone, PartialEq)]
         #[non_exhaustive]
         pub enum #name {
@@ -72,9 +81,7 @@ pub fn union(name: &Ident, union: &Union, slots: &[Slot], types: &Types) -> (Tok
             /// A value that is none of the above.
             Other(serde_json::Value),
         }
-        model::union!(#name by #tag => { #(#rows)* });
+        model::union!(#name #description by #tag => { #(#rows)* });
         #(#conversions)*
-    };
-    let held = slots.iter().map(|slot| &slot.rust_type);
-    (code, quote! { |generator| model::schema::any_of(generator, &[#(model::schema::of::<#held>),*]) })
+    }
 }

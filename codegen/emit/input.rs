@@ -35,7 +35,7 @@ impl Input {
 }
 
 /// What a list or map accepts as an entry, and the function that converts it.
-fn entry(ty: &Ty, types: &Types) -> (TokenStream, TokenStream) {
+pub fn entry(ty: &Ty, types: &Types) -> (TokenStream, TokenStream) {
     let target = rust_type(ty, types);
     match ty {
         // Unlike `Into<String>`, this takes the `&&str` that comes of borrowing a collection.

@@ -1,9 +1,9 @@
 //! Writing an [`Api`] as Rust.
 
 mod arguments;
+mod declarations;
 mod enums;
 mod input;
-mod layout;
 mod method_docs;
 mod methods;
 pub mod prose;
@@ -13,25 +13,28 @@ mod structs;
 use std::error::Error;
 
 use proc_macro2::{Ident, TokenStream};
-use quote::{format_ident, quote};
+use quote::{ToTokens, format_ident, quote};
+use syn::ItemStruct;
 
 use crate::codegen::api::Api;
-use crate::codegen::schema::{Definition, Shape, Ty, Types};
+use crate::codegen::schema::{Constant, Definition, Shape, Ty, Types};
 
 /// The source of the `generated` module.
 pub fn client(api: &Api) -> Result<String, Box<dyn Error>> {
-    let layouts = layout::of(&api.types)?;
-    let definitions = api.types.definitions.iter().zip(&layouts).filter(|(definition, _)| !definition.hidden);
-    let definitions = definitions.map(|(definition, slots)| define(definition, slots, &api.types));
+    let mut declarations = declarations::of(&api.types)?;
+    let definitions = api.types.definitions.iter().filter(|definition| !definition.hidden);
+    let definitions =
+        definitions.map(|definition| define(definition, declarations.remove(&definition.name), &api.types));
+    let definitions = definitions.collect::<Result<Vec<_>, _>>()?;
     let resources = resources::all(api);
     let base_url = optional(api.base_url.as_ref());
     let file = syn::parse2(quote! {
         pub(crate) const DEFAULT_BASE_URL: Option<&str> = #base_url;
 
-        /// The bodies of requests and answers.
+        /// The bodies of requests and responses.
         ///
         /// A struct is built with `new`, which takes what is required, and then a setter for each field.
-        /// Members and values that the OpenAPI document lacks are kept: in a struct's `extra`, and in an
+        /// Fields and values that the OpenAPI document lacks are kept: in a struct's `extra`, and in an
         /// enum's `Other`.
         pub mod types {
             #[allow(unused_imports)]
@@ -45,31 +48,50 @@ pub fn client(api: &Api) -> Result<String, Box<dyn Error>> {
     Ok(prettyplease::unparse(&file))
 }
 
-fn define(definition: &Definition, slots: &[layout::Slot], types: &Types) -> TokenStream {
-    let name = ident(&definition.name);
-    let docs = prose::about(&definition.about, &format!("The `{name}` schema."));
-    let description = &definition.about.description;
-    let (code, schema) = match &definition.shape {
-        Shape::Struct(fields) => structs::define(&name, fields, slots, types),
-        Shape::Enum(values) => enums::open_enum(&name, values, definition),
-        Shape::Union(union) => enums::union(&name, union, slots, types),
-        Shape::Id => {
-            let code = quote! {
-                #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-                pub struct #name(compact_str::CompactString);
-                model::id!(#name);
-            };
-            (code, quote! { |_| model::schema::text(&[]) })
+fn define(
+    definition: &Definition,
+    declared: Option<ItemStruct>,
+    types: &Types,
+) -> Result<TokenStream, String> {
+    let (name, description) = (ident(&definition.name), &definition.about.description);
+    let docs = prose::lines(&prose::of_definition(definition));
+    let code = match &definition.shape {
+        Shape::Struct(fields) => {
+            let declared = declared.ok_or(format!("progenitor wrote no struct for `{name}`"))?;
+            return Ok(structs::define(declared, description, fields, types));
         }
+        Shape::Enum(values) => enums::open_enum(definition, values),
+        Shape::Union(union) => enums::union(definition, union, declared, types),
+        Shape::Id => quote! {
+            #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+            pub struct #name(compact_str::CompactString);
+            model::id!(#name #description);
+        },
         Shape::Alias(ty) => {
             let ty = rust_type(ty, types);
-            return quote! { #docs pub type #name = #ty; };
+            quote!(pub type #name = #ty;)
         }
     };
-    quote! {
-        #docs
-        #code
-        model::json_schema!(#name, #description, #schema);
+    Ok(quote!(#docs #code))
+}
+
+/// The function of `model::debug` for a value that is no secret. A struct or union guards its own.
+fn visibility(ty: &Ty, is_url: bool, types: &Types) -> Ident {
+    let inner = ty.innermost();
+    ident(match (*inner == Ty::Any || types.is_textual(inner), is_url) {
+        (true, true) => "url",
+        (true, false) => "text",
+        (false, _) => "shown",
+    })
+}
+
+impl ToTokens for Constant {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        tokens.extend(match self {
+            Self::Text(text) => quote!(model::Constant::Text(#text)),
+            Self::Bool(flag) => quote!(model::Constant::Bool(#flag)),
+            Self::Number(number) => quote!(model::Constant::Number(#number)),
+        });
     }
 }
 

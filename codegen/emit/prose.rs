@@ -3,13 +3,25 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use crate::codegen::schema::About;
+use crate::codegen::schema::{About, Definition, Field};
 
 /// The description, or else `fallback`, and then what the flags say.
 pub fn about(about: &About, fallback: &str) -> TokenStream {
+    lines(&describe(about, fallback))
+}
+
+pub fn of_definition(definition: &Definition) -> String {
+    describe(&definition.about, &format!("The `{}` schema.", definition.name))
+}
+
+pub fn of_field(field: &Field) -> String {
+    describe(&field.about, &format!("The {} field.", code(&field.name)))
+}
+
+fn describe(about: &About, fallback: &str) -> String {
     let description = markdown(&about.description);
     let description = if description.trim().is_empty() { fallback.to_owned() } else { description };
-    paragraphs([description].into_iter().chain(remarks(about)))
+    [description].into_iter().chain(remarks(about)).collect::<Vec<_>>().join("\n\n")
 }
 
 /// Whether it is deprecated, and how well it is known.

@@ -1,190 +1,144 @@
-//! A struct, with its constructor, its setters and its place in serde.
+//! What a struct gets beside its declaration: a constructor, setters, and its table for `model::object!`.
 
 use proc_macro2::{Ident, TokenStream};
-use quote::{ToTokens, quote};
+use quote::quote;
+use syn::{Fields, ItemStruct, parse_quote};
 
-use super::input::Input;
-use super::layout::Slot;
-use super::{ident, prose};
-use crate::codegen::names::Namespace;
+use super::input::{Input, entry};
+use super::{ident, prose, rust_type, visibility};
+use crate::codegen::names::{Namespace, ends_in, singular};
 use crate::codegen::schema::{Constant, Field, Ty, Types};
 
-/// A field in its slot.
-struct Member<'a> {
-    field: &'a Field,
-    slot: &'a Slot,
-    ident: Ident,
-    input: Input,
-}
+pub fn define(mut declared: ItemStruct, description: &str, fields: &[Field], types: &Types) -> TokenStream {
+    let name = declared.ident.clone();
+    let nulls = Vec::from_iter(fields.iter().any(|field| field.nullable).then(|| ident("_nulls")));
+    if let Fields::Named(named) = &mut declared.fields {
+        named.named.extend(nulls.iter().map(|nulls| -> syn::Field { parse_quote!(#nulls: model::Nulls) }));
+    }
+    let constructor = constructor(&name, fields, &nulls, types);
 
-/// The code, and the closure that makes its JSON Schema.
-pub fn define(name: &Ident, fields: &[Field], slots: &[Slot], types: &Types) -> (TokenStream, TokenStream) {
-    let members = fields.iter().zip(slots).map(|(field, slot)| {
-        let ident = ident(&field.ident);
-        Member { field, slot, input: Input::new(&ident, &field.ty, types), ident }
-    });
-    let members: Vec<_> = members.collect();
-    let nulls: Vec<_> =
-        fields.iter().any(|field| field.nullable).then(|| ident("_nulls")).into_iter().collect();
-
-    let declarations = members.iter().map(Member::declaration);
-    let constructor = constructor(name, &members, &nulls);
-    let mut setter_names = Namespace::reserving(&["clone", "default", "into", "is_closed", "new"], "_field");
-    let setters =
-        members.iter().map(|member| member.setter(&ident(&setter_names.claim(member.field.ident.clone()))));
-    let is_closed = fields.iter().find(|field| !types.closed(&field.ty).is_empty()).map(|field| {
-        let (docs, state) = (prose::closed(types.closed(&field.ty)), ident(&field.ident));
-        let test = match field.is_always_there() {
-            true => quote!(self.#state.is_closed()),
-            false => quote!(self.#state.as_ref().is_some_and(|state| state.is_closed())),
-        };
-        quote!(#docs #[must_use] pub fn is_closed(&self) -> bool { #test })
-    });
-    let rows = members.iter().map(Member::row);
-    let serialize = serialize(name, &members);
-    let schemas = members.iter().map(Member::schema);
-
-    let code = quote! {
-        #[derive(Clone, PartialEq)]
-        #[non_exhaustive]
-        pub struct #name {
-            #(#declarations,)*
-            /// Members that the OpenAPI document lacks. When sent, one wins over a field of its name.
-            pub extra: std::collections::BTreeMap<String, serde_json::Value>,
-            #(#nulls: model::Nulls,)*
-        }
+    // The setters choose their names first.
+    let mut names = Namespace::reserving(&["clone", "default", "into", "new"], "_field");
+    let mut methods: Vec<_> = fields.iter().map(|field| setter(field, &mut names, types)).collect();
+    methods.extend(fields.iter().filter_map(|field| list_methods(field, &mut names, types)));
+    methods.extend(fields.iter().find_map(|field| is_closed(field, &mut names, types)));
+    let rows = fields.iter().map(|field| row(field, types));
+    quote! {
+        #declared
         #constructor
-        impl #name { #(#setters)* #is_closed }
-        model::object!(types::#name as #name { #(#rows)* } #(#nulls)*);
-        #serialize
-    };
-    (code, quote! { |generator| model::schema::object(generator, &[#(#schemas),*]) })
+        impl #name { #(#methods)* }
+        model::object!(#name #description { #(#rows)* } #(#nulls)*);
+    }
 }
 
-fn constructor(name: &Ident, members: &[Member], nulls: &[Ident]) -> TokenStream {
-    let is_argument = |member: &Member| member.field.is_always_sent() && member.field.constant.is_none();
-    let arguments = members.iter().filter(|member| is_argument(member));
-    let arguments: Vec<_> = arguments
-        .map(|Member { ident, input: Input { accepts, .. }, .. }| quote!(#ident: #accepts))
-        .collect();
-    let values = members.iter().map(|member| {
-        let Member { field, ident, input, .. } = member;
-        let value = match &field.constant {
-            _ if is_argument(member) => member.stored(&input.value),
-            Some(constant) if field.required && !field.read_only => member.stored(&quote!(#constant.into())),
-            _ => quote!(None),
-        };
-        quote!(#ident: #value)
-    });
-    let fields = members.iter().map(|member| member.field);
-    let null_names =
-        fields.filter(|field| field.required && field.nullable && !field.read_only).map(|field| &field.name);
-    let null_names = quote!(&[#(#null_names),*]);
-    let default = arguments.is_empty().then(|| {
-        quote! {
-            impl Default for #name {
-                fn default() -> Self { Self::new() }
+fn constructor(name: &Ident, fields: &[Field], nulls: &[Ident], types: &Types) -> TokenStream {
+    let (mut arguments, mut values, mut argument_types) = (Vec::new(), Vec::new(), Vec::new());
+    for field in fields {
+        let (ident, ty) = (ident(&field.ident), rust_type(&field.ty, types));
+        let value = match field.constant().filter(|_| field.required && !field.read_only) {
+            Some(Constant::Text(text)) => stored(field, quote!(#ty::from(#text))),
+            Some(Constant::Bool(flag)) => stored(field, quote!(#flag)),
+            Some(Constant::Number(number)) => stored(field, quote!(#number as #ty)),
+            None if field.is_always_sent() => {
+                let Input { accepts, value } = Input::new(&ident, &field.ty, types);
+                arguments.push(quote!(#ident: #accepts));
+                argument_types.push(&field.ty);
+                stored(field, value)
             }
-        }
-    });
+            None => quote!(None),
+        };
+        values.push(quote!(#ident: #value));
+    }
+    let null_names = fields.iter().filter(|field| field.required && field.nullable && !field.read_only);
+    let null_names = null_names.map(|field| &field.name);
+    let null_names = quote!(vec![#(#null_names),*]);
+    let shortcut = match argument_types[..] {
+        [] => quote!(impl Default for #name { fn default() -> Self { Self::new() } }),
+        [only] if types.is_textual(only) => quote!(model::from_text!(#name);),
+        _ => quote!(),
+    };
     quote! {
         impl #name {
             /// Starts with only what is required.
             #[must_use]
             pub fn new(#(#arguments),*) -> Self {
-                Self { #(#values,)* extra: Default::default(), #(#nulls: model::Nulls::of(#null_names),)* }
+                Self { #(#values,)* extra: Default::default(), #(#nulls: model::Nulls(#null_names),)* }
             }
         }
-        #default
+        #shortcut
     }
 }
 
-/// Writes the members in the order of their names, which is settled here and not at run time.
-fn serialize(name: &Ident, members: &[Member]) -> TokenStream {
-    let mut sorted: Vec<_> = members.iter().collect();
-    sorted.sort_by_key(|member| &member.field.name);
-    let writes = sorted.iter().map(|Member { field, ident, .. }| {
-        let name = &field.name;
-        let value =
-            if field.is_always_there() { quote!(Some(&self.#ident)) } else { quote!(self.#ident.as_ref()) };
-        let value = match field.ty.innermost() {
-            Ty::Any => quote!(#value.map(model::Sorted)),
-            Ty::Number => quote!(#value.map(model::Numbers)),
-            _ => value,
-        };
-        match field.nullable {
-            true => quote!(writer.nullable(#name, #value, &self._nulls)?;),
-            false => quote!(writer.member(#name, #value)?;),
-        }
-    });
-    let mutable = (!members.is_empty()).then(|| quote!(mut));
+/// `value` as the field holds it, which may be in a `Box`.
+fn stored(field: &Field, value: TokenStream) -> TokenStream {
+    if field.is_always_there() { quote!(Into::into(#value)) } else { quote!(Some(Into::into(#value))) }
+}
+
+fn setter(field: &Field, names: &mut Namespace, types: &Types) -> TokenStream {
+    let (name, ident) = (ident(&names.claim(field.ident.clone())), ident(&field.ident));
+    let Input { accepts, value } = Input::new(&ident, &field.ty, types);
+    let (docs, value) = (prose::lines(&prose::of_field(field)), stored(field, value));
     quote! {
-        impl serde::Serialize for #name {
-            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                let #mutable writer = model::Writer::new(serializer, &self.extra)?;
-                #(#writes)*
-                writer.end()
-            }
+        #docs
+        #[must_use]
+        pub fn #name(mut self, #ident: #accepts) -> Self {
+            self.#ident = #value;
+            self
         }
     }
 }
 
-impl Member<'_> {
-    fn docs(&self) -> TokenStream {
-        prose::about(&self.field.about, &format!("The {} member.", prose::code(&self.field.name)))
-    }
-
-    fn declaration(&self) -> TokenStream {
-        let (docs, ident, ty) = (self.docs(), &self.ident, &self.slot.rust_type);
-        let ty = if self.field.is_always_there() { quote!(#ty) } else { quote!(Option<#ty>) };
-        quote!(#docs pub #ident: #ty)
-    }
-
-    /// `value` as the field holds it.
-    fn stored(&self, value: &TokenStream) -> TokenStream {
-        let value = if self.slot.boxed { quote!(Box::new(#value)) } else { quote!(#value) };
-        if self.field.is_always_there() { value } else { quote!(Some(#value)) }
-    }
-
-    fn setter(&self, name: &Ident) -> TokenStream {
-        let (docs, ident, accepts, value) =
-            (self.docs(), &self.ident, &self.input.accepts, self.stored(&self.input.value));
-        quote! {
+/// A way to add one item, and for an optional list a way to read it as a slice.
+fn list_methods(field: &Field, names: &mut Namespace, types: &Types) -> Option<TokenStream> {
+    let Ty::List(item) = &field.ty else { return None };
+    let (list, stem) = (ident(&field.ident), field.ident.trim_end_matches('_'));
+    let (add, (accepts, convert)) =
+        (ident(&names.claim(format!("add_{}", singular(stem)))), entry(item, types));
+    let (mut items, mut as_slice) = (quote!(self.#list), quote!());
+    if !field.is_always_there() {
+        let (name, item) = (ident(&names.claim(format!("{stem}_or_empty"))), rust_type(item, types));
+        let docs = prose::lines(&format!("The items of `{list}`, or none if it is absent."));
+        items = quote!(self.#list.get_or_insert_default());
+        as_slice = quote! {
             #docs
             #[must_use]
-            pub fn #name(mut self, #ident: #accepts) -> Self {
-                self.#ident = #value;
-                self
-            }
+            pub fn #name(&self) -> &[#item] { self.#list.as_deref().unwrap_or_default() }
+        };
+    }
+    let docs = prose::lines(&format!("Adds one item to `{list}`, whereas its setter replaces them all."));
+    Some(quote! {
+        #docs
+        #[must_use]
+        pub fn #add(mut self, item: #accepts) -> Self {
+            #items.push(#convert(item));
+            self
         }
-    }
-
-    /// Its row in `model::object!`.
-    fn row(&self) -> TokenStream {
-        let Self { field, ident: name, slot: Slot { rust_type, .. }, .. } = self;
-        let presence = ident(match field {
-            _ if field.is_always_there() => "required",
-            Field { nullable: true, .. } => "nullable",
-            _ => "optional",
-        });
-        let visibility = ident(if field.secret { "hidden" } else { "shown" });
-        let (member, constant) = (&field.name, field.constant.iter());
-        quote!(#member => #presence #visibility #name: #rust_type #(= #constant)*;)
-    }
-
-    fn schema(&self) -> TokenStream {
-        let Field { name, about, required, nullable, read_only, .. } = self.field;
-        let (ty, description, required) = (&self.slot.rust_type, &about.description, *required && !read_only);
-        let ty = if *nullable { quote!(Option<#ty>) } else { quote!(#ty) };
-        quote!((#name, #description, #required, model::schema::of::<#ty>))
-    }
+        #as_slice
+    })
 }
 
-impl ToTokens for Constant {
-    fn to_tokens(&self, tokens: &mut TokenStream) {
-        match self {
-            Self::Text(text) => text.to_tokens(tokens),
-            Self::Bool(flag) => flag.to_tokens(tokens),
-        }
-    }
+fn is_closed(field: &Field, names: &mut Namespace, types: &Types) -> Option<TokenStream> {
+    let closed = Some(types.closed(&field.ty)).filter(|closed| !closed.is_empty())?;
+    let (docs, name, state) =
+        (prose::closed(closed), ident(&names.claim("is_closed".into())), ident(&field.ident));
+    let test = match field.is_always_there() {
+        true => quote!(self.#state.is_closed()),
+        false => quote!(self.#state.as_ref().is_some_and(|state| state.is_closed())),
+    };
+    Some(quote!(#docs #[must_use] pub fn #name(&self) -> bool { #test }))
+}
+
+/// A field's row in `model::object!`.
+fn row(field: &Field, types: &Types) -> TokenStream {
+    let Field { name, about, ty, allowed, .. } = field;
+    let presence = ident(match field {
+        _ if field.is_always_there() => "required",
+        Field { nullable: true, .. } => "nullable",
+        _ => "optional",
+    });
+    let visibility = if field.secret { ident("hidden") } else { visibility(ty, field.url, types) };
+    let read_as =
+        if *ty == Ty::Text && ends_in(name, &["id"]) { quote!(model::IdText) } else { rust_type(ty, types) };
+    let (description, field) = (&about.description, ident(&field.ident));
+    quote!(#name #description => #presence #visibility #field: #read_as = [#(#allowed),*];)
 }

@@ -247,18 +247,18 @@ impl<'a> Normaliser<'a> {
     }
 
     fn ty_of_kind(&mut self, schema: &'a Json, parts: &Parts<'a>, kind: &str, name: &Name) -> Result<Ty> {
+        let is_no_object = |keyword| !matches!(parts.get(keyword), Json::Null | Json::Object(_));
         Ok(match kind {
             "boolean" => Ty::Bool,
             "number" => Ty::Number,
-            "integer" => {
-                let sized =
-                    ["int32", "uint32", "uint64"].into_iter().find(|format| *format == parts.format());
-                Ty::Integer(sized.unwrap_or("int64"))
-            }
+            "integer" => Ty::Integer(parts.integer_format()),
             "string" | "file" => self.string(parts, parts.spelled_values().into_iter().collect(), name),
             "array" => Ty::List(Box::new(self.item(parts, &name.of_item())?)),
             "object" if parts.has_properties() => {
                 self.define_later(name, parts.about(), Pending::Struct(parts.clone()))
+            }
+            "object" if parts.is_bare_object() && ["example", "default"].into_iter().any(is_no_object) => {
+                Ty::Any
             }
             "object" => {
                 let patterned = parts.get("patternProperties").members().map(|(_, values)| values);

@@ -140,13 +140,38 @@ impl<'a> Parts<'a> {
         self.values().iter().filter_map(Json::spelling).collect()
     }
 
-    pub fn constant(&self) -> Option<Constant> {
-        match (self.values(), self.kinds().as_slice()) {
+    /// The only values that it can have. Several strings count as none, since their enum is open.
+    pub fn allowed(&self) -> Vec<Constant> {
+        let constant = |value: &Json| match (value, self.kinds().as_slice()) {
             _ if self.allows_null() => None,
-            ([value], ["string"]) => value.spelling().map(Constant::Text),
-            ([value], ["boolean"]) => value.flag().map(Constant::Bool),
+            (_, ["string"]) if self.values().len() == 1 => value.spelling().map(Constant::Text),
+            (Json::Bool(flag), ["boolean"]) => Some(Constant::Bool(*flag)),
+            // Beyond this a number has been rounded, and is not the document's.
+            (Json::Number(number), ["integer"] | ["number"]) if number.abs() < 2f64.powi(53) => {
+                Some(Constant::Number(*number))
+            }
             _ => None,
-        }
+        };
+        self.values().iter().map(constant).collect::<Option<_>>().unwrap_or_default()
+    }
+
+    pub fn constant(&self) -> Option<Constant> {
+        <[_; 1]>::try_from(self.allowed()).ok().map(|[only]| only)
+    }
+
+    /// The OpenAPI format of the Rust integer that holds it.
+    pub fn integer_format(&self) -> &'static str {
+        let bound = |keyword| if let Json::Number(bound) = self.get(keyword) { *bound } else { 0.0 };
+        let is_beyond_i64 =
+            bound("maximum").max(bound("exclusiveMaximum")) > i64::MAX as f64 && bound("minimum") >= 0.0;
+        let sized = ["int32", "uint32", "uint64"].into_iter().find(|format| *format == self.format());
+        sized.unwrap_or(if is_beyond_i64 { "uint64" } else { "int64" })
+    }
+
+    /// Whether it says only `type: object`, as NestJS does of any type that it cannot see.
+    pub fn is_bare_object(&self) -> bool {
+        let says_more = ["properties", "additionalProperties", "patternProperties", "oneOf", "anyOf"];
+        self.kinds() == ["object"] && !says_more.iter().any(|keyword| self.has(keyword))
     }
 
     /// Its `type`s, as declared or as its other keywords imply.

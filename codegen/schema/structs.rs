@@ -5,7 +5,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::parts::{Parts, Property};
 use super::{Constant, Field, Name, Normaliser, Ty};
 use crate::codegen::Result;
-use crate::codegen::names::{Namespace, snake, words};
+use crate::codegen::names::{Namespace, ends_in, snake, words};
 
 impl<'a> Normaliser<'a> {
     pub(super) fn fields(&mut self, parts: &Parts<'a>, name: &Name) -> Result<Vec<Field>> {
@@ -28,7 +28,7 @@ impl<'a> Normaliser<'a> {
         }
         for (member, (field, types)) in of_branches {
             let ty = self.either(types, &name.with(member), field.about.clone());
-            fields.push(Field { ty, constant: None, ..field });
+            fields.push(Field { ty, allowed: Vec::new(), ..field });
         }
 
         // A member that is already spelled the Rust way keeps its name: `type` comes before `@type`.
@@ -50,11 +50,19 @@ impl<'a> Normaliser<'a> {
     ) -> Result<Field> {
         let Property { schema, owner } = property;
         let parts = self.parts(schema)?;
-        let constant = parts.constant();
         let is_inline = !schema.has("$ref") && !schema.has("allOf");
-        let ty = if required && is_inline && matches!(constant, Some(Constant::Text(_))) {
+        let ty = if required && is_inline && matches!(parts.constant(), Some(Constant::Text(_))) {
             // `new` fills it in, so an enum of one value would only be in the way.
             Ty::Text
+        } else if required && is_inline && parts.is_bare_object() && !parts.allows_null() {
+            // A required field cannot move to `extra`, so a value that is no object would fail the whole.
+            Ty::Any
+        } else if required
+            && is_inline
+            && self.parts(parts.get("items"))?.is_bare_object()
+            && !parts.allows_null()
+        {
+            Ty::List(Box::new(Ty::Any))
         } else {
             // An inherited member's type is named after the base that declares it.
             let base = self.components.get(&owner.address()).map(|(_, base)| Name::Suggested(base.clone()));
@@ -74,9 +82,10 @@ impl<'a> Normaliser<'a> {
                 || self.may_be(&parts, |parts| {
                     parts.get("x-secret").is_true() || parts.format() == "password"
                 })?,
-            constant: constant.filter(|_| ty == Ty::Bool || self.types.is_textual(&ty)),
+            allowed: parts.allowed().into_iter().filter(|constant| self.types.holds(&ty, constant)).collect(),
             binary: self.may_be(&parts, Parts::is_binary)?,
-            url: self.may_be(&parts, |parts| matches!(parts.format(), "uri" | "url" | "uri-reference"))?,
+            url: ends_in(member, &["url", "uri", "link", "href"])
+                || self.may_be(&parts, |parts| matches!(parts.format(), "uri" | "url" | "uri-reference"))?,
             start: parts.start(),
             ty,
         })

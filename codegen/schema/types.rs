@@ -103,6 +103,15 @@ impl Types {
         }
     }
 
+    /// Whether `constant` is a value of `ty`.
+    pub fn holds(&self, ty: &Ty, constant: &Constant) -> bool {
+        match constant {
+            Constant::Text(_) => self.is_textual(ty),
+            Constant::Bool(_) => *ty == Ty::Bool,
+            Constant::Number(_) => matches!(ty, Ty::Integer(_) | Ty::Number),
+        }
+    }
+
     /// Whether `ty` can be made from any `&str`.
     pub fn is_textual(&self, ty: &Ty) -> bool {
         *ty == Ty::Text || matches!(self.shape(ty), Some(Shape::Id | Shape::Enum(_)))
@@ -162,11 +171,11 @@ pub struct Field {
     pub read_only: bool,
     pub write_only: bool,
     pub secret: bool,
-    /// The only value that it can have.
-    pub constant: Option<Constant>,
+    /// If there are any, the only values that it can have. An enum of several strings is open, and has none.
+    pub allowed: Vec<Constant>,
     /// In a multipart body it is a file, or a list of them.
     pub binary: bool,
-    /// Its format says that it is a URL.
+    /// Its format or its name says that it is a URL.
     pub url: bool,
     /// Its default, or else its minimum, if that is a whole number.
     pub start: Option<u64>,
@@ -178,6 +187,11 @@ impl Field {
         self.is_always_sent() && !self.write_only
     }
 
+    /// The only value that it can have.
+    pub fn constant(&self) -> Option<&Constant> {
+        if let [only] = &self.allowed[..] { Some(only) } else { None }
+    }
+
     pub fn is_always_sent(&self) -> bool {
         self.required && !self.nullable && !self.read_only
     }
@@ -187,6 +201,21 @@ impl Field {
 pub enum Constant {
     Text(String),
     Bool(bool),
+    Number(f64),
+}
+
+impl Constant {
+    /// The value of type `ty` that is spelled so. A discriminator's mapping can only have text for keys.
+    pub fn of(spelling: &str, ty: &Ty) -> Self {
+        let typed = match ty {
+            Ty::Bool => spelling.parse().ok().map(Self::Bool),
+            Ty::Integer(_) | Ty::Number => {
+                spelling.parse().ok().filter(|it: &f64| it.is_finite()).map(Self::Number)
+            }
+            _ => None,
+        };
+        typed.unwrap_or_else(|| Self::Text(spelling.to_owned()))
+    }
 }
 
 #[derive(Debug, Default)]

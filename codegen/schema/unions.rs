@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use indexmap::{IndexMap, IndexSet};
 
 use super::choices::{Branch, Choice};
-use super::{About, Constant, Field, Name, Normaliser, Parts, Pending, Shape, Ty, Types, Union, Variant};
+use super::{About, Constant, Name, Normaliser, Parts, Pending, Shape, Ty, Types, Union, Variant};
 use crate::codegen::Result;
 use crate::codegen::json::{Address, Json};
 use crate::codegen::names::{Namespace, letters, pascal};
@@ -21,6 +21,15 @@ impl Union {
             merged.entry(ty.clone()).or_insert_with(new).tags.extend(tags);
         }
         Self { tag, variants: merged.into_values().filter(|variant| variant.ty != Ty::Any).collect() }
+    }
+
+    /// A variant's tag as it is sent, which is of the type that the tag field has.
+    pub fn constant(&self, tag: &str, types: &Types) -> Constant {
+        let mut fields = self.variants.iter().flat_map(|variant| types.fields(&variant.ty));
+        Constant::of(
+            tag,
+            fields.find(|field| Some(&field.name) == self.tag.as_ref()).map_or(&Ty::Text, |field| &field.ty),
+        )
     }
 }
 
@@ -52,7 +61,7 @@ impl<'a> Normaliser<'a> {
         for branch in &choice.branches {
             let target = self.document.resolve(branch.schema)?;
             let is_base = shared.contains(target);
-            let label = if is_base { "Base".to_owned() } else { self.label(branch, target)? };
+            let label = if is_base { "Base".to_owned() } else { self.label(branch, target, choice)? };
             let ty = if is_base && shared.has_properties() || lacks_shared_members(branch, shared, tag) {
                 let parts = shared.and(&branch.parts);
                 self.define_later(&name.with(&label), parts.about(), Pending::Struct(parts))
@@ -92,7 +101,7 @@ impl<'a> Normaliser<'a> {
     }
 
     /// The first that a branch has of: a name, a title, a constant member, a single member, a type.
-    fn label(&self, branch: &Branch<'a>, target: &Json) -> Result<String> {
+    fn label(&self, branch: &Branch<'a>, target: &Json, choice: &Choice<'a>) -> Result<String> {
         if let Some((_, name)) = self.components.get(&target.address()) {
             return Ok(name.clone());
         }
@@ -100,9 +109,16 @@ impl<'a> Normaliser<'a> {
             return Ok(pascal(title));
         }
         let properties = branch.parts.properties();
-        for property in properties.values() {
-            if let Some(Constant::Text(value)) = self.parts(property.schema)?.constant() {
-                return Ok(pascal(&value));
+        for (name, property) in &properties {
+            let constant = self.parts(property.schema)?.constant();
+            let Some(Constant::Text(value)) = &constant else { continue };
+            // A constant that all branches have, such as `object: event`, tells none from another.
+            let is_common = choice.branches.iter().all(|other| {
+                let theirs = other.parts.properties().get(name).and_then(|it| self.parts(it.schema).ok());
+                theirs.is_some_and(|parts| parts.constant() == constant)
+            });
+            if !is_common {
+                return Ok(pascal(value));
             }
         }
         Ok(pascal(match (properties.first(), branch.parts.kinds().first()) {
@@ -157,15 +173,19 @@ pub fn fix_tags(types: &mut Types) {
     for definition in &types.definitions {
         let Shape::Union(Union { tag: Some(tag), variants }) = &definition.shape else { continue };
         for variant in variants {
-            let is_tag = |field: &Field| field.name == *tag && types.is_textual(&field.ty);
-            if types.fields(&variant.ty).iter().any(is_tag) {
-                values.entry((variant.ty.clone(), tag.clone())).or_default().extend(variant.tags.clone());
-            }
+            values.entry((variant.ty.clone(), tag.clone())).or_default().extend(variant.tags.clone());
         }
     }
     for ((ty, tag), values) in values.into_iter().filter(|(_, values)| values.len() == 1) {
-        if let Some(field) = types.fields_mut(&ty).into_iter().flatten().find(|field| field.name == tag) {
-            field.constant = values.into_iter().next().map(Constant::Text);
+        let Some((at, field)) = types.fields(&ty).iter().enumerate().find(|(_, field)| field.name == tag)
+        else {
+            continue;
+        };
+        let allowed: Vec<_> = values.iter().map(|value| Constant::of(value, &field.ty)).collect();
+        if types.holds(&field.ty, &allowed[0])
+            && let Some(fields) = types.fields_mut(&ty)
+        {
+            fields[at].allowed = allowed;
         }
     }
 }

@@ -29,6 +29,47 @@ impl<K: AsRef<str>, V: Clone> Pair for &(K, V) {
     }
 }
 
+/// A value, or an `Option` of one, owned or borrowed. It lets a list resume from a cursor that may be absent.
+///
+/// `Form` only keeps the implementations apart, and is always inferred.
+pub trait IntoOption<T, Form> {
+    /// The value, if there is one.
+    fn into_option(self) -> Option<T>;
+}
+
+impl<T, V: Into<T>> IntoOption<T, ()> for V {
+    fn into_option(self) -> Option<T> {
+        Some(self.into())
+    }
+}
+
+impl<T, V: Into<T>> IntoOption<T, Option<()>> for Option<V> {
+    fn into_option(self) -> Option<T> {
+        self.map(V::into)
+    }
+}
+
+impl<T, V: Into<T> + Clone> IntoOption<T, Option<()>> for &Option<V> {
+    fn into_option(self) -> Option<T> {
+        self.clone().map(V::into)
+    }
+}
+
+/// For a struct whose `new` takes nothing but one string.
+macro_rules! from_text {
+    ($name:ident) => {
+        model::from_text!($name: &str, &&str, String, &String);
+    };
+    ($name:ident: $($source:ty),*) => {$(
+        impl From<$source> for $name {
+            fn from(text: $source) -> Self {
+                Self::new(&text[..])
+            }
+        }
+    )*};
+}
+pub(crate) use from_text;
+
 pub(crate) fn text<T: for<'a> From<&'a str>>(text: impl AsRef<str>) -> T {
     text.as_ref().into()
 }

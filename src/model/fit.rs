@@ -5,10 +5,9 @@
 use std::collections::BTreeMap;
 use std::ops::Add;
 
-use serde::Deserialize;
 use serde_json::Value;
 
-use super::Timestamp;
+use super::{Decode, Encode, Timestamp};
 
 /// How many levels of objects and unions are compared. It bounds the cost in a recursive union.
 pub(crate) const DEPTH: u8 = 4;
@@ -16,11 +15,11 @@ pub(crate) const DEPTH: u8 = 4;
 /// What speaks against a type, the gravest first. Less is better.
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Misfit {
-    /// Optional members of the wrong type.
+    /// Optional fields of the wrong type.
     wrong: usize,
     /// Enum values that the type does not know. One is often a tag in all but name.
     foreign: usize,
-    /// Members that the type does not know.
+    /// Fields that the type does not know.
     unknown: usize,
     /// Places where a narrower type could have said more.
     loose: usize,
@@ -30,7 +29,7 @@ impl Misfit {
     pub const NONE: Self = Self { wrong: 0, foreign: 0, unknown: 0, loose: 0 };
     pub const LOOSE: Self = Self { loose: 1, ..Self::NONE };
     pub const FOREIGN: Self = Self { foreign: 1, ..Self::NONE };
-    const WRONG: Self = Self { wrong: 1, ..Self::NONE };
+    pub const WRONG: Self = Self { wrong: 1, ..Self::NONE };
 }
 
 impl Add for Misfit {
@@ -54,36 +53,61 @@ pub(crate) trait Fit {
 /// [`Fit::misfit`] of some type.
 pub(crate) type Measure = fn(&Value, u8) -> Option<Misfit>;
 
-pub(crate) struct Member {
+/// A value that a document spells out: a `const`, an entry of an `enum`, or a tag.
+pub(crate) enum Constant {
+    Text(&'static str),
+    Bool(bool),
+    Number(f64),
+}
+
+impl Constant {
+    pub fn is(&self, value: &Value) -> bool {
+        match self {
+            Self::Text(text) => value == text,
+            Self::Bool(flag) => value == flag,
+            Self::Number(number) => value == number,
+        }
+    }
+
+    pub fn to_json(&self) -> Value {
+        match self {
+            Self::Text(text) => (*text).into(),
+            Self::Bool(flag) => flag.to_json(),
+            Self::Number(number) => number.to_json(),
+        }
+    }
+}
+
+pub(crate) struct Field {
     pub name: &'static str,
     pub required: bool,
-    /// Whether a value is the only one allowed.
-    pub constant: Option<fn(&Value) -> bool>,
+    /// If there are any, no other value is possible.
+    pub allowed: &'static [Constant],
     pub misfit: Measure,
 }
 
-pub(crate) fn object(value: &Value, depth: u8, members: &[Member]) -> Option<Misfit> {
+pub(crate) fn object(value: &Value, depth: u8, fields: &[Field]) -> Option<Misfit> {
     let object = value.as_object()?;
     // Constants go first: they rule out most variants, and cheaply.
-    let contradicts = |member: &Member| {
-        let given = member.constant.and_then(|allows| Some((allows, object.get(member.name)?)));
-        given.is_some_and(|(allows, value)| !value.is_null() && !allows(value))
+    let contradicts = |field: &Field| {
+        let given = object.get(field.name).filter(|value| !value.is_null());
+        given.is_some_and(|value| !field.allowed.iter().any(|constant| constant.is(value)))
     };
-    if members.iter().any(contradicts) {
+    if fields.iter().filter(|field| !field.allowed.is_empty()).any(contradicts) {
         return None;
     }
     let mut total = Misfit { unknown: object.len(), ..Misfit::NONE };
-    for member in members {
-        let misfit = match object.get(member.name) {
-            None if member.required => return None,
+    for field in fields {
+        let misfit = match object.get(field.name) {
+            None if field.required => return None,
             None => continue,
-            Some(Value::Null) if !member.required => Some(Misfit::NONE),
+            Some(Value::Null) if !field.required => Some(Misfit::NONE),
             Some(value) => {
-                depth.checked_sub(1).map_or(Some(Misfit::NONE), |depth| (member.misfit)(value, depth))
+                depth.checked_sub(1).map_or(Some(Misfit::NONE), |depth| (field.misfit)(value, depth))
             }
         };
         total.unknown -= 1;
-        total = total + misfit.or((!member.required).then_some(Misfit::WRONG))?;
+        total = total + misfit.or((!field.required).then_some(Misfit::WRONG))?;
     }
     Some(total)
 }
@@ -103,21 +127,21 @@ macro_rules! fits {
 }
 
 fits! {
-    for bool: |value, _| exact::<Self>(value);
-    for i32: |value, _| exact::<Self>(value);
-    for i64: |value, _| exact::<Self>(value);
-    for u32: |value, _| exact::<Self>(value);
-    for u64: |value, _| exact::<Self>(value);
-    for Timestamp: |value, _| exact::<Self>(value);
+    for bool: |value, _| scalar::<Self>(value);
+    for i32: |value, _| scalar::<Self>(value);
+    for i64: |value, _| scalar::<Self>(value);
+    for u32: |value, _| scalar::<Self>(value);
+    for u64: |value, _| scalar::<Self>(value);
+    for Timestamp: |value, _| Self::from_text(value.as_str()?).map(|_| Misfit::NONE);
     for f64: |value, _| value.is_number().then_some(Misfit::LOOSE);
     for String: |value, _| value.is_string().then_some(Misfit::LOOSE);
     for Value: |_, _| Some(Misfit::LOOSE + Misfit::LOOSE);
-    <T> for Box<T>: |value, depth| T::misfit(value, depth);
     <T> for Option<T>: |value, depth| if value.is_null() { Some(Misfit::NONE) } else { T::misfit(value, depth) };
     <T> for Vec<T>: |value, depth| all::<T>(value.as_array()?.iter(), depth);
     <T> for BTreeMap<String, T>: |value, depth| Some(all::<T>(value.as_object()?.values(), depth)? + Misfit::LOOSE);
 }
 
-fn exact<'a, T: Deserialize<'a>>(value: &'a Value) -> Option<Misfit> {
-    T::deserialize(value).ok().map(|_| Misfit::NONE)
+/// `3.0` is an integer, but fits an `f64` better.
+fn scalar<T: Decode>(value: &Value) -> Option<Misfit> {
+    T::from_scalar(value).map(|_| if value.is_f64() { Misfit::LOOSE + Misfit::LOOSE } else { Misfit::NONE })
 }

@@ -1,27 +1,53 @@
 //! What the generated types are made of. The generator writes a table for each; the logic is here.
+//!
+//! The macros expect this module to be in scope as `model`.
 
 // Which of these a build uses depends on its document.
 #![allow(dead_code, unused_imports, unused_macros)]
 
 mod convert;
+pub(crate) mod debug;
+mod decode;
+pub(crate) mod encode;
+mod fields;
 pub(crate) mod fit;
+pub(crate) mod json;
+mod mismatch;
 pub(crate) mod object;
-mod reader;
 #[cfg(feature = "schemars")]
 pub(crate) mod schema;
 mod text;
 mod timestamp;
 pub(crate) mod union;
-mod writer;
 
-pub use convert::Pair;
-pub(crate) use convert::{list, map, text};
+pub use convert::{IntoOption, Pair};
+pub(crate) use convert::{from_text, list, map, text};
+pub(crate) use decode::{Decode, Decoded, OnMismatch, Rejected, Slot, deserialize};
+pub(crate) use encode::{Encode, Nulls, Sorted, drop_zero_fractions};
+pub(crate) use fields::{Borrowed, Fields};
+pub(crate) use fit::Constant;
 pub(crate) use object::object;
-pub(crate) use reader::{Borrowed, Reader};
-pub(crate) use text::{id, open_enum, textual};
+pub(crate) use text::{IdText, id, open_enum, textual};
 pub use timestamp::{InvalidTimestamp, Timestamp};
 pub(crate) use union::union;
-pub(crate) use writer::{Nulls, Numbers, Sorted, Writer, drop_zero_fractions};
+
+/// Implements `Serialize` and `Deserialize` from [`Encode`] and [`Decode`].
+macro_rules! serde_traits {
+    ($name:ident) => {
+        impl serde::Serialize for $name {
+            fn serialize<S_: serde::Serializer>(&self, serializer: S_) -> Result<S_::Ok, S_::Error> {
+                model::encode::write_sorted(model::Encode::to_json(self), serializer)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D_: serde::Deserializer<'de>>(deserializer: D_) -> Result<Self, D_::Error> {
+                model::deserialize(deserializer)
+            }
+        }
+    };
+}
+pub(crate) use serde_traits;
 
 /// Implements `JsonSchema`, if that feature is on, from a description and a function of the generator.
 macro_rules! json_schema {
@@ -37,7 +63,8 @@ macro_rules! json_schema {
             }
 
             fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
-                $crate::model::schema::described(generator, $description, $build)
+                let build: model::schema::Build = $build;
+                model::schema::described(build(generator), $description)
             }
         }
     };

@@ -1,24 +1,21 @@
-//! What every generated struct has: `extra`, decoding, a `Debug` that keeps secrets, and a fit.
+//! What every generated struct has: `extra`, its JSON, a `Debug` that keeps secrets, a fit and a schema.
 
-use std::collections::BTreeMap;
-use std::fmt::{self, Debug};
-
-use serde_json::Value;
-
-/// Takes a row for each field: `"member" => presence visibility field: Type = constant;`.
+/// Takes a row for each field: `"name" "description" => presence visibility field: Type = [allowed values];`.
 ///
-/// `presence` is a method of [`Reader`](super::Reader), and `visibility` a function of this module.
+/// `presence` is a method of [`Fields`](super::Fields), and `visibility` a function of [`super::debug`].
+/// The type is the one that is read, which converts into the declared one.
 macro_rules! object {
     (
-        $path:path as $object:ident {
-            $($name:literal => $presence:ident $visibility:ident $field:ident: $ty:ty $(= $constant:literal)?;)*
+        $object:ident $about:literal {
+            $($name:literal $description:literal =>
+                $presence:ident $visibility:ident $field:ident: $ty:ty = $allowed:expr;)*
         }
         $($nulls:ident)?
     ) => {
         impl $object {
-            /// Sets a member that the OpenAPI document lacks, or has wrong.
+            /// Sets a field that the OpenAPI document lacks, or has wrong.
             ///
-            /// It wins over a field of that name, so this is also how to send an explicit `null`.
+            /// It wins over a typed field of that name, so this is also how to send an explicit `null`.
             #[must_use]
             pub fn extra(mut self, name: impl Into<String>, value: impl Into<serde_json::Value>) -> Self {
                 self.extra.insert(name.into(), value.into());
@@ -32,97 +29,81 @@ macro_rules! object {
             }
         }
 
-        impl<'de> serde::Deserialize<'de> for $object {
-            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                struct Visitor;
-
-                impl<'de> serde::de::Visitor<'de> for Visitor {
-                    type Value = $path;
-
-                    fn expecting(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                        formatter.write_str(concat!("an object (", stringify!($object), ")"))
-                    }
-
-                    fn visit_map<A: serde::de::MapAccess<'de>>(self, members: A) -> Result<$path, A::Error> {
-                        let mut reader = $crate::model::Reader::new(members, stringify!($object));
-                        $(let mut $field = None;)*
-                        while let Some(name) = reader.next_name()? {
-                            match &*name.0 {
-                                $($name => $field = reader.$presence($name)?,)*
-                                _ => reader.unknown(name)?,
-                            }
-                        }
-                        Ok(Self::Value {
-                            $($field: $crate::model::object!(@finish $presence $field $name),)*
-                            extra: reader.extra,
-                            $($nulls: reader.nulls,)?
-                        })
-                    }
-                }
-
-                deserializer.deserialize_map(Visitor)
+        impl model::Encode for $object {
+            fn to_json(&self) -> serde_json::Value {
+                let fields = &mut [$(($name, model::object!(@get $presence self.$field).map(model::Encode::to_json))),*];
+                model::encode::object([$(&self.$nulls,)? &model::Nulls::default()][0], fields, &self.extra)
             }
         }
+
+        impl model::Decode for $object {
+            const EXPECTED: &str = concat!("an object (", stringify!($object), ")");
+
+            // The underscores keep clear of the names in a document.
+            fn from_fields<'de, A_: serde::de::MapAccess<'de>>(
+                mut fields: model::Fields<'de, A_>,
+            ) -> model::Decoded<Self, A_::Error> {
+                $(let mut $field: Option<$ty> = None;)*
+                while let Some(name) = fields.next_name()? {
+                    match &*name {
+                        $($name => model::object!(@read $presence fields $object $name $field)?,)*
+                        _ => fields.unknown(name)?,
+                    }
+                }
+                let is_incomplete = false $(|| model::object!(@is_required $presence) && $field.is_none())*;
+                if is_incomplete && fields.on == model::OnMismatch::Keep {
+                    let read = &mut [$(($name, $field.as_ref().map(model::Encode::to_json))),*];
+                    return Ok(Err(model::encode::object(&fields.nulls, read, &fields.extra)));
+                }
+                Ok(Ok(Self {
+                    $($field: model::object!(@finish $presence $field $name),)*
+                    extra: fields.extra,
+                    $($nulls: fields.nulls,)?
+                }))
+            }
+        }
+
+        model::serde_traits!($object);
 
         impl std::fmt::Debug for $object {
             fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                let fields = [$((stringify!($field), $crate::model::object::$visibility(&self.$field))),*];
-                $crate::model::object::debug(formatter, stringify!($object), &fields, &self.extra)
+                let fields = [$((stringify!($field), model::debug::$visibility(&self.$field))),*];
+                model::debug::object(formatter, stringify!($object), &fields, &self.extra)
             }
         }
 
-        impl $crate::model::fit::Fit for $object {
+        impl model::fit::Fit for $object {
             #[inline]
-            fn misfit(value: &serde_json::Value, depth: u8) -> Option<$crate::model::fit::Misfit> {
-                $crate::model::fit::object(value, depth, &[$($crate::model::fit::Member {
+            fn misfit(value: &serde_json::Value, depth: u8) -> Option<model::fit::Misfit> {
+                model::fit::object(value, depth, &[$(model::fit::Field {
                     name: $name,
-                    required: $crate::model::object!(@is_required $presence),
-                    constant: $crate::model::object!(@constant $($constant)?),
-                    misfit: <$ty as $crate::model::fit::Fit>::misfit,
+                    required: model::object!(@is_required $presence),
+                    allowed: &$allowed,
+                    misfit: <$ty as model::fit::Fit>::misfit,
                 }),*])
             }
         }
+
+        model::json_schema!($object, $about, |generator| model::schema::object(generator, &[$((
+            $name,
+            $description,
+            model::object!(@is_required $presence),
+            model::schema::of::<$ty>,
+        )),*]));
+    };
+    (@get required $value:expr) => { Some(&$value) };
+    (@get $other:ident $value:expr) => { $value.as_ref() };
+    (@read required $fields:ident $object:ident $name:literal $field:ident) => {
+        $fields.required($name, &mut $field)
+    };
+    (@read $other:ident $fields:ident $object:ident $name:literal $field:ident) => {
+        $fields.$other(stringify!($object), $name, &mut $field)
     };
     (@finish required $field:ident $name:literal) => {
-        $field.ok_or_else(|| serde::de::Error::missing_field($name))?
+        Into::into($field.ok_or_else(|| serde::de::Error::missing_field($name))?)
     };
-    (@finish $other:ident $field:ident $name:literal) => { $field };
+    (@finish $other:ident $field:ident $name:literal) => { $field.map(Into::into) };
     (@is_required required) => { true };
     (@is_required $other:ident) => { false };
-    (@constant) => { None };
-    (@constant $constant:literal) => { Some(|value| *value == $constant) };
 }
 pub(crate) use object;
-
-pub(crate) fn shown(value: &dyn Debug) -> &dyn Debug {
-    value
-}
-
-pub(crate) fn hidden(_: &dyn Debug) -> &dyn Debug {
-    &Hidden
-}
-
-struct Hidden;
-
-impl Debug for Hidden {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("<hidden>")
-    }
-}
-
-/// Shows only the names of extras, since nothing says which of them are secret.
-pub(crate) fn debug(
-    formatter: &mut fmt::Formatter<'_>,
-    object: &str,
-    fields: &[(&str, &dyn Debug)],
-    extra: &BTreeMap<String, Value>,
-) -> fmt::Result {
-    let mut output = formatter.debug_struct(object);
-    for (name, value) in fields {
-        output.field(name, value);
-    }
-    if !extra.is_empty() {
-        output.field("extra", &extra.keys());
-    }
-    output.finish()
-}

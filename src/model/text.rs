@@ -1,8 +1,47 @@
 //! Ids and open enums: strings with a type of their own.
 
+use serde_json::Value;
+
+use super::fit::{Fit, Misfit};
+use super::{Decode, Encode};
+
+/// How a `String` field that is named as an id is read: from text, or from an integer as its digits.
+pub(crate) struct IdText(pub String);
+
+impl From<IdText> for String {
+    fn from(id: IdText) -> Self {
+        id.0
+    }
+}
+
+impl Encode for IdText {
+    fn to_json(&self) -> Value {
+        self.0.to_json()
+    }
+}
+
+impl Decode for IdText {
+    const EXPECTED: &str = "an id";
+
+    #[inline]
+    fn from_text(text: &str) -> Option<Self> {
+        Some(Self(text.to_owned()))
+    }
+
+    fn from_scalar(value: &Value) -> Option<Self> {
+        Some(Self(value.as_number()?.as_i128()?.to_string()))
+    }
+}
+
+impl Fit for IdText {
+    fn misfit(value: &Value, depth: u8) -> Option<Misfit> {
+        String::misfit(value, depth).or_else(|| Self::from_scalar(value).map(|_| Misfit::WRONG))
+    }
+}
+
 /// For a newtype around a `CompactString`, which keeps a short id off the heap.
 macro_rules! id {
-    ($id:ident) => {
+    ($id:ident $about:literal) => {
         impl $id {
             /// The text as it is sent.
             pub fn as_str(&self) -> &str {
@@ -36,14 +75,25 @@ macro_rules! id {
             }
         }
 
-        $crate::model::textual!($id, |_| $crate::model::fit::Misfit::LOOSE);
+        impl<'de> serde::Deserialize<'de> for $id {
+            fn deserialize<D_: serde::Deserializer<'de>>(deserializer: D_) -> Result<Self, D_::Error> {
+                // A binary format cannot be asked what comes next.
+                match deserializer.is_human_readable() {
+                    true => model::deserialize(deserializer),
+                    false => serde::Deserialize::deserialize(deserializer).map(Self),
+                }
+            }
+        }
+
+        model::textual!($id, model::IdText, <model::IdText as model::fit::Fit>::misfit);
+        model::json_schema!($id, $about, model::schema::of::<model::IdText>);
     };
 }
 pub(crate) use id;
 
 /// For an enum that ends in `Other(String)`. Takes a row for each known value: `"value" => Variant,`.
 macro_rules! open_enum {
-    ($name:ident { $($value:literal => $variant:ident,)* }) => {
+    ($name:ident $about:literal { $($value:literal => $variant:ident,)* }) => {
         impl $name {
             /// The value as it is sent.
             pub fn as_str(&self) -> &str {
@@ -63,19 +113,27 @@ macro_rules! open_enum {
             }
         }
 
-        $crate::model::textual!($name, |text| match text {
-            $($value)|* => $crate::model::fit::Misfit::NONE,
-            _ => $crate::model::fit::Misfit::FOREIGN,
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D_: serde::Deserializer<'de>>(deserializer: D_) -> Result<Self, D_::Error> {
+                let text: model::Borrowed<'de> = serde::Deserialize::deserialize(deserializer)?;
+                Ok(Self::from(&*text.0))
+            }
+        }
+
+        model::textual!($name, String, |value: &serde_json::Value, _| match value.as_str()? {
+            $($value)|* => Some(model::fit::Misfit::NONE),
+            _ => Some(model::fit::Misfit::FOREIGN),
         });
+        model::json_schema!($name, $about, |_| model::schema::open_enum(&[$($value),*]));
     };
 }
 pub(crate) use open_enum;
 
-/// All that follows from `as_str` and `From<&str>`.
+/// All that follows from `as_str` and `From<&str>`. The type takes the JSON that `$like` does.
 macro_rules! textual {
-    ($name:ident, $misfit:expr) => {
-        $crate::model::textual!(@from $name: String, &String, &$name);
-        $crate::model::textual!(@equals $name: str, &str, String);
+    ($name:ident, $like:ty, $misfit:expr) => {
+        model::textual!(@from $name: String, &String, &$name);
+        model::textual!(@equals $name: str, &str, String);
 
         impl From<$name> for String {
             fn from(value: $name) -> Self {
@@ -115,17 +173,29 @@ macro_rules! textual {
             }
         }
 
-        impl<'de> serde::Deserialize<'de> for $name {
-            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                let text: $crate::model::Borrowed<'de> = serde::Deserialize::deserialize(deserializer)?;
-                Ok(Self::from(&*text.0))
+        impl model::Encode for $name {
+            fn to_json(&self) -> serde_json::Value {
+                self.as_str().into()
             }
         }
 
-        impl $crate::model::fit::Fit for $name {
+        impl model::Decode for $name {
+            const EXPECTED: &str = <$like as model::Decode>::EXPECTED;
+
             #[inline]
-            fn misfit(value: &serde_json::Value, _: u8) -> Option<$crate::model::fit::Misfit> {
-                value.as_str().map($misfit)
+            fn from_text(text: &str) -> Option<Self> {
+                Some(text.into())
+            }
+
+            fn from_scalar(value: &serde_json::Value) -> Option<Self> {
+                <$like as model::Decode>::from_scalar(value).map(|text| String::from(text).into())
+            }
+        }
+
+        impl model::fit::Fit for $name {
+            #[inline]
+            fn misfit(value: &serde_json::Value, depth: u8) -> Option<model::fit::Misfit> {
+                $misfit(value, depth)
             }
         }
     };

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use std::time::SystemTime;
 
 use compact_str::{CompactString, ToCompactString};
-use jiff::fmt::temporal::Pieces;
+use jiff::fmt::temporal::{Pieces, TimeZoneAnnotationKind as Zone};
 use jiff::tz::Offset;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -17,7 +17,8 @@ use super::Borrowed;
 /// An instant, as the API wrote it.
 ///
 /// It compares as an instant and converts to and from [`SystemTime`], which every date library takes.
-/// It also keeps its text, so it encodes back unchanged. Text with no zone is read as UTC.
+/// It also keeps its text, so it encodes back unchanged. Text with no zone is read as UTC. A zone
+/// in brackets needs an offset before it, since this crate has no table of zones.
 ///
 /// ```
 /// use std::time::{Duration, SystemTime};
@@ -70,7 +71,14 @@ impl FromStr for Timestamp {
     fn from_str(text: &str) -> Result<Self, InvalidTimestamp> {
         let pieces = Pieces::parse(text).map_err(|_| InvalidTimestamp)?;
         let local = pieces.date().to_datetime(pieces.time().unwrap_or_default());
-        let instant = pieces.to_numeric_offset().unwrap_or(Offset::UTC).to_timestamp(local);
+        let offset = match (pieces.to_numeric_offset(), pieces.time_zone_annotation().map(|zone| zone.kind()))
+        {
+            (Some(offset), _) | (None, Some(&Zone::Offset(offset))) => offset,
+            (None, None) => Offset::UTC,
+            (None, Some(Zone::Named(name))) if name.as_str() == "UTC" => Offset::UTC,
+            (None, Some(_)) => return Err(InvalidTimestamp),
+        };
+        let instant = offset.to_timestamp(local);
         // jiff's range ends a day short of 9999-12-31, which some servers write for "forever".
         let nearest = if local.year() < 0 { jiff::Timestamp::MIN } else { jiff::Timestamp::MAX };
         Ok(Self { instant: instant.unwrap_or(nearest), text: text.into() })

@@ -27,8 +27,7 @@ async fn optional_member_of_another_type_moves_to_extra_at_the_smallest_place() 
     assert_eq!((&envelope.template, envelope.extra.get("template")), (&None, Some(&body["template"])));
     assert_eq!(envelope.recipients.as_ref().unwrap()[0].extra.get("name"), Some(&json!(7)));
     assert_eq!(serde_json::to_value(&envelope).unwrap(), body);
-    // Leniency ends with the answer that needed it.
-    assert!(serde_json::from_value::<Envelope>(body).is_err());
+    assert_eq!(serde_json::from_value::<Envelope>(body).unwrap(), envelope);
 }
 
 #[tokio::test]
@@ -67,4 +66,35 @@ async fn request_read_from_json_keeps_its_unknown_members_and_an_extra_wins() {
 
     let sent = r#"{"externalId":null,"locale":"fi","recipients":[{"email":"a@example.com","order":1}],"template":"t"}"#;
     assert_eq!(wire.requests()[0].text(), sent);
+}
+
+#[tokio::test]
+async fn unreadable_success_names_the_field_and_quotes_no_value() {
+    #[derive(Debug, serde::Deserialize)]
+    enum Mode {
+        Test,
+    }
+    #[derive(Debug, serde::Deserialize)]
+    struct Own {
+        #[serde(rename = "modes")]
+        _modes: Option<Vec<Mode>>,
+        #[serde(rename = "count")]
+        _count: Option<u8>,
+        #[serde(rename = "address")]
+        _address: Option<std::net::IpAddr>,
+    }
+    for (body, is_own, why) in [
+        (json!({"data": [{"id": "s3cret"}, {"x": "s3cret"}]}), false, "missing field `id` at `data[1]`"),
+        (json!({"data": [{"id": ["s3cret"]}]}), false, "expected an id at `data[0].id`"),
+        (json!({"data": "s3cret"}), false, "expected an array at `data`"),
+        (json!({"modes": ["Test", "s3cret"]}), true, r#"expected one of ["Test"] at `modes[1]`"#),
+        (json!({"count": "s3cret, expected s3cret"}), true, "expected u8 at `count`"),
+        (json!({"address": "s3cret"}), true, "unexpected value at `address`"),
+    ] {
+        let wire = Wire::serving([answer(200, body.to_string())]);
+        let list = wire.client().envelopes().list();
+        let error = if is_own { list.decode::<Own>().await.unwrap_err() } else { list.await.unwrap_err() };
+        let message = error.to_string();
+        assert!(message.contains(why) && !message.contains("s3cret"), "{message}");
+    }
 }

@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 use std::time::{Duration, SystemTime};
 
-use bonafide_sdk::types::{CreateEnvelope, DedupeOn, Envelope, EnvelopeStatus, RecipientInput, Session};
+use bonafide_sdk::types::{
+    CreateEnvelope, DedupeOn, Envelope, EnvelopeId, EnvelopeStatus, RecipientInput, Session, WebhookEndpoint,
+};
 use bonafide_sdk::{Client, Timestamp};
 use serde_json::{Value, json};
 use wiremock::matchers::any;
@@ -60,7 +62,7 @@ async fn optional_member_of_the_wrong_type_moves_to_the_nearest_extra() {
     assert_eq!(json!(envelope.extra), json!({ "createdAt": 17 }));
     assert_eq!(envelope.recipients.as_ref().unwrap()[0].extra["name"], json!(["Ada"]));
     assert_eq!(json!(envelope), answer);
-    assert!(serde_json::from_value::<Envelope>(answer).is_err(), "only an answer is read leniently");
+    assert_eq!(serde_json::from_value::<Envelope>(answer).unwrap(), envelope);
 }
 
 #[test]
@@ -79,7 +81,14 @@ fn timestamp_compares_as_an_instant_and_encodes_as_it_came() {
     }
     assert!("9999-12-31T23:59:59Z".parse::<Timestamp>().unwrap() > minute);
     assert!("0001-01-01T00:00:00".parse::<Timestamp>().unwrap() < minute);
-    assert!("yesterday".parse::<Timestamp>().is_err());
+    for text in
+        ["1970-01-01T02:01:00+02:00[Europe/Helsinki]", "1970-01-01T02:01[+02:00]", "1970-01-01T00:01[UTC]"]
+    {
+        assert_eq!(text.parse(), Ok(minute.clone()));
+    }
+    for text in ["yesterday", "1970-01-01T02:01:00[Europe/Helsinki]", "1970-01-01T02:01:00 EET"] {
+        assert!(text.parse::<Timestamp>().is_err(), "{text}");
+    }
 }
 
 #[test]
@@ -97,4 +106,51 @@ fn envelope_is_closed_once_nothing_more_can_happen_to_it() {
     assert_eq!(["completed", "voided", "declined", "expired"].map(is_closed), [true; 4]);
     assert_eq!(["sent", "archived"].map(is_closed), [false; 2]);
     assert!(!Envelope::new("env_1").is_closed() && EnvelopeStatus::Declined.is_closed());
+}
+
+#[test]
+fn json_schema_accepts_nulls_and_the_values_that_the_document_lacks() {
+    let schema = bonafide_sdk::schemars::schema_for!(Envelope).to_value();
+    let envelope = json!({ "id": 7, "status": "archived", "recipients": null, "locale": "fi" });
+    assert!(jsonschema::is_valid(&schema, &envelope) && serde_json::from_value::<Envelope>(envelope).is_ok());
+    assert!(
+        schema.to_string().contains("declined") && !jsonschema::is_valid(&schema, &json!({ "id": null }))
+    );
+}
+
+#[test]
+fn numeric_id_reads_as_its_digits_unless_it_may_have_been_rounded() {
+    let text = r#"{"id":18446744073709551615,"template":7,"externalId":8841,"recipients":[{"id":-1}]}"#;
+    let expected = json!({
+        "id": "18446744073709551615", "template": "7", "externalId": "8841", "recipients": [{ "id": "-1" }]
+    });
+    assert_eq!(json!(serde_json::from_str::<Envelope>(text).unwrap()), expected);
+    assert_eq!(serde_json::from_str::<EnvelopeId>("7").unwrap(), "7");
+    assert!(serde_json::from_str::<Envelope>(r#"{"id":1e30}"#).is_err());
+}
+
+#[test]
+fn recipients_come_from_bare_addresses_and_one_at_a_time() {
+    let [ada, bob] = ["ada@example.com", "bob@example.com"];
+    let offer = || CreateEnvelope::new("tpl_1");
+    let expected = offer().recipients([RecipientInput::new(ada), RecipientInput::new(bob)]);
+    let (owned, borrowed) = (vec![ada.to_owned(), bob.to_owned()], vec![ada, bob]);
+    assert_eq!(offer().recipients([ada, bob]), expected);
+    assert_eq!(offer().recipients(&owned), expected);
+    assert_eq!(offer().recipients(&borrowed), expected);
+    assert_eq!(offer().add_recipient(ada).add_recipient(RecipientInput::new(bob)), expected);
+    assert_eq!((offer().recipients_or_empty().len(), expected.recipients_or_empty().len()), (0, 2));
+}
+
+#[test]
+fn debug_shows_only_the_origin_of_a_url() {
+    let shown = |url: &str| format!("{:?}", WebhookEndpoint::new("we_1").url(url));
+    assert!(
+        shown("https://ada:s3cret@example.com:8443/s3cret?s3cret")
+            .contains(r#"url: "https://example.com:8443/…","#)
+    );
+    assert!(shown("/s3cret").contains(r#"url: "<hidden>""#));
+    let noted =
+        Envelope::new("env_1").metadata([("page", "https://example.com/s3cret"), ("team", "hr: people")]);
+    assert!(format!("{noted:?}").contains(r#"{"page":"https://example.com/…","team":"hr: people"}"#));
 }

@@ -13,6 +13,7 @@ mod operations;
 mod prose;
 mod schemas;
 mod scratch;
+mod stored_format;
 
 use codegen::api::{Api, Operation};
 use codegen::document::Document;

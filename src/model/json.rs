@@ -1,0 +1,60 @@
+//! From a body's bytes to a value, with nothing of the body quoted in an error.
+
+use std::marker::PhantomData;
+
+use bytes::Bytes;
+use serde::de::{DeserializeOwned, DeserializeSeed};
+
+use super::mismatch;
+
+/// Why a successful response could not be read. It quotes nothing of the body, which may hold secrets.
+#[derive(Debug)]
+pub(crate) struct Unreadable(pub String);
+
+pub(crate) fn decode<T: DeserializeOwned>(body: &[u8]) -> Result<T, Unreadable> {
+    decode_with(body, || PhantomData)
+}
+
+/// `seed` is called a second time only to describe a failure.
+pub(crate) fn decode_with<'a, S: DeserializeSeed<'a>>(
+    body: &'a [u8],
+    seed: impl Fn() -> S,
+) -> Result<S::Value, Unreadable> {
+    // One check of the whole body is faster than one for each string in it.
+    let text = str::from_utf8(body).map_err(|_| Unreadable("it is not UTF-8".into()))?;
+    let text = text.trim_start_matches('\u{feff}');
+    let mut json = serde_json::Deserializer::from_str(text);
+    let decoded = seed().deserialize(&mut json).and_then(|value| json.end().map(|()| value));
+    decoded.map_err(|error| {
+        Unreadable(match serde_json::from_str(text) {
+            Err(syntax) => format!("it is not JSON ({syntax})"),
+            Ok(json) => mismatch::describe(json, seed()).unwrap_or_else(|| {
+                format!("unexpected value at line {} column {}", error.line(), error.column())
+            }),
+        })
+    })
+}
+
+/// Replaces each half of a surrogate pair that lacks the other, if there is any.
+///
+/// JavaScript writes one for text that was cut in the middle of an emoji. JSON allows it and Rust's strings
+/// do not, so one such name would make its whole page unreadable.
+pub(crate) fn fix_surrogates(body: &Bytes) -> Option<Bytes> {
+    let unit = |at: usize| {
+        let digits = body.get(at..at + 6)?.strip_prefix(b"\\u")?;
+        u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
+    };
+    let (mut fixed, mut at) = (body.to_vec(), 0);
+    while at < body.len() {
+        at += match (unit(at), body[at]) {
+            (Some(0xD800..=0xDBFF), _) if matches!(unit(at + 6), Some(0xDC00..=0xDFFF)) => 12,
+            (Some(0xD800..=0xDFFF), _) => {
+                fixed[at..at + 6].copy_from_slice(b"\\ufffd");
+                6
+            }
+            (_, b'\\') => 2,
+            _ => 1,
+        };
+    }
+    (fixed != *body).then(|| fixed.into())
+}
