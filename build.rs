@@ -6,30 +6,36 @@ use std::path::PathBuf;
 use std::{env, fs};
 
 fn main() {
-    println!("cargo::rerun-if-env-changed=BONA_FIDE_OPENAPI");
-    let chosen = env::var_os("BONA_FIDE_OPENAPI").filter(|path| !path.is_empty());
-    let document = chosen.map_or_else(|| "openapi/bona-fide.yaml".into(), |path| as_typed(path.into()));
-    println!("cargo::rerun-if-changed={}", document.display());
-
-    if let Err(error) = build(document) {
+    if let Err(error) = build() {
         error.to_string().lines().for_each(|line| println!("cargo::error={line}"));
     }
 }
 
-/// Cargo runs this in the crate's own folder, but whoever typed a relative path meant their shell's.
-fn as_typed(path: PathBuf) -> PathBuf {
-    if path.is_relative() {
-        println!("cargo::rerun-if-env-changed=PWD");
+fn document() -> Result<PathBuf, String> {
+    println!("cargo::rerun-if-env-changed=BONA_FIDE_OPENAPI");
+    let Some(path) = env::var_os("BONA_FIDE_OPENAPI").filter(|path| !path.is_empty()).map(PathBuf::from)
+    else {
+        return Ok("openapi/bona-fide.yaml".into());
+    };
+    if path.is_absolute() {
+        return Ok(path);
     }
-    env::var_os("PWD")
-        .map(|shell| PathBuf::from(shell).join(&path))
-        .filter(|typed| typed.exists())
-        .unwrap_or(path)
+    // Cargo runs this in the crate's own folder, but whoever typed a relative path meant their shell's.
+    println!("cargo::rerun-if-env-changed=PWD");
+    let shell = env::var_os("PWD").map(PathBuf::from).filter(|shell| shell.is_absolute());
+    shell.as_ref().map(|shell| shell.join(&path)).filter(|typed| typed.exists()).ok_or(format!(
+        "BONA_FIDE_OPENAPI: {} is not under the shell's $PWD ({}); give an absolute path, \
+         or set `relative = true` in .cargo/config.toml",
+        path.display(),
+        shell.map_or("which is not set".into(), |shell| shell.display().to_string()),
+    ))
 }
 
-fn build(document: PathBuf) -> Result<(), Box<dyn std::error::Error>> {
+fn build() -> Result<(), Box<dyn std::error::Error>> {
+    let document = document()?;
+    println!("cargo::rerun-if-changed={}", document.display());
     let generated = codegen::generate(&document)?;
-    if let Some(warning) = generated.warning() {
+    for warning in generated.warnings() {
         println!("cargo::warning={warning}");
     }
     println!("cargo::rustc-check-cfg=cfg(has_envelope_status)");

@@ -14,9 +14,6 @@ use super::{BUNDLED, Error, MAX_DEPTH, Result};
 
 const MAX_BYTES: usize = 64 << 20;
 
-const RELATIVE_PATH_HINT: &str = ". It is not under the shell's $PWD either; give an absolute path, \
-    or set `relative = true` in .cargo/config.toml";
-
 /// A parsed OpenAPI 3 document.
 pub struct Document {
     file: String,
@@ -27,11 +24,10 @@ pub struct Document {
 impl Document {
     pub fn load(path: &Path) -> Result<Self> {
         let file = path::absolute(path).as_deref().unwrap_or(path).display().to_string();
-        let hint = if path.is_relative() { RELATIVE_PATH_HINT } else { "" };
         let mut bytes = Vec::new();
         File::open(path)
             .and_then(|opened| opened.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
-            .map_err(|cause| Error(format!("{file}: cannot be read: {cause}{hint}")))?;
+            .map_err(|cause| Error(format!("{file}: cannot be read: {cause}")))?;
         if bytes.len() > MAX_BYTES {
             return Err(Error(format!("{file}: is larger than the limit of 64 MiB")));
         }

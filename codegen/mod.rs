@@ -18,6 +18,7 @@ use std::{fmt, thread};
 
 use api::Api;
 use document::Document;
+use indexmap::IndexMap;
 
 const BUNDLED: &str = include_str!("../openapi/bona-fide.yaml");
 
@@ -34,10 +35,21 @@ pub struct Generated {
 }
 
 impl Generated {
-    /// One message that lists every schema that had to become `serde_json::Value`.
-    pub fn warning(&self) -> Option<String> {
+    /// A line for each thing that the client cannot do, with the operations or schemas that it affects.
+    pub fn warnings(&self) -> Vec<String> {
+        let mut affected = IndexMap::<_, Vec<_>>::new();
+        for (resource, operation) in self.api.operations() {
+            for warning in &operation.warnings {
+                affected.entry(warning).or_default().push(format!("{resource}.{}", operation.name));
+            }
+        }
         let untyped = &self.api.untyped;
-        (!untyped.is_empty()).then(|| format!("left as serde_json::Value: {}", untyped.join("; ")))
+        let untyped =
+            (!untyped.is_empty()).then(|| format!("left as serde_json::Value: {}", untyped.join("; ")));
+        let lines =
+            affected.iter().map(|(warning, names)| format!("{}: {warning}", names.join(", "))).chain(untyped);
+        // A line break from the document would start another instruction to cargo.
+        lines.map(|line| line.replace(char::is_control, " ")).collect()
     }
 }
 

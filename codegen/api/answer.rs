@@ -7,7 +7,7 @@ use super::media::{self, Kind};
 use crate::codegen::Result;
 use crate::codegen::document::Document;
 use crate::codegen::json::Json;
-use crate::codegen::schema::{About, Name, Normaliser, Shape, Ty, Union, Variant};
+use crate::codegen::schema::{About, Name, Normaliser, Parts, Shape, Ty, Union, Variant, outline};
 
 #[derive(Debug)]
 pub struct Answer {
@@ -58,6 +58,14 @@ impl Answer {
                 optional = true;
                 continue;
             };
+            // What may be JSON or a file comes back as bytes, which `Call::decode` can still read as JSON.
+            if best.kind == Kind::Json
+                && schemas.branches(&schemas.parts(best.schema)?)?.iter().any(Parts::is_binary)
+            {
+                accept.extend([best.name.to_owned(), "*/*".to_owned()]);
+                bodies.push((status, Kind::Binary, best.schema));
+                continue;
+            }
             let is_wanted = |media: &&media::Media| best.kind == Kind::Binary || media.name == best.name;
             accept.extend(offered.iter().filter(is_wanted).map(|media| media.name.to_owned()));
             bodies.push((status, best.kind, best.schema));
@@ -93,16 +101,13 @@ fn json_payload<'a>(
     mut optional: bool,
     name: &str,
 ) -> Result<Payload> {
-    // Statuses often repeat one inline schema, which should not make two types.
-    let first_equal =
-        |schema: &'a Json| bodies.iter().map(|body| body.2).find(|first| is_same_shape(first, schema));
-    let all_equal = bodies.iter().all(|(_, _, schema)| is_same_shape(schema, bodies[0].2));
+    let all_equal = bodies.iter().all(|(_, _, schema)| outline(schema) == outline(bodies[0].2));
 
     let mut variants = Vec::new();
     for &(status, _, schema) in bodies {
         let label = status_name(status);
         let suggested = if all_equal { name.to_owned() } else { format!("{name}{label}") };
-        let ty = schemas.read(first_equal(schema).unwrap_or(schema), &suggested)?;
+        let ty = schemas.read(schema, &suggested)?;
         optional |= matches!(ty, Ty::Nullable(_));
         variants.push(Variant { label, ty, tags: vec![status.to_owned()] });
     }
@@ -123,27 +128,6 @@ fn json_payload<'a>(
             Payload::ByStatus { union, optional: optional || has_untyped }
         }
     })
-}
-
-/// Equal but for prose and examples. A *member* called `title` is an object, and so still counts.
-fn is_same_shape(one: &Json, other: &Json) -> bool {
-    fn keywords(schema: &Json) -> impl Iterator<Item = (&str, &Json)> {
-        schema.members().filter(|(keyword, value)| match *keyword {
-            "description" | "title" => value.text().is_none(),
-            "example" | "examples" => value.has("type"),
-            _ => true,
-        })
-    }
-    match (one, other) {
-        (Json::Object(_), Json::Object(_)) => {
-            keywords(one).count() == keywords(other).count()
-                && keywords(one).all(|(keyword, value)| is_same_shape(value, &other[keyword]))
-        }
-        (Json::List(one), Json::List(other)) => {
-            one.len() == other.len() && one.iter().zip(other).all(|(one, other)| is_same_shape(one, other))
-        }
-        _ => one == other,
-    }
 }
 
 fn status_name(status: &str) -> String {

@@ -1,5 +1,7 @@
 //! Request bodies.
 
+use indexmap::IndexMap;
+
 use super::media::{self, Kind, Media};
 use super::{Resource, Source, Style};
 use crate::codegen::Result;
@@ -67,28 +69,7 @@ impl Body {
                 let style = styles.max().unwrap_or(Style::Exploded);
                 Encoding::Form(schemas.read(media.schema, name)?.without_null(), style)
             }
-            Kind::Multipart => {
-                let mut ty = schemas.read(media.schema, name)?.without_null();
-                let members = schemas.types.fields(&ty);
-                let files = members.iter().filter(|field| is_file(field, media)).map(|field| FilePart {
-                    name: field.name.clone(),
-                    about: field.about.clone(),
-                    required: field.required,
-                    many: field.ty != Ty::Any && !schemas.types.is_textual(&field.ty),
-                });
-                let files: Vec<_> = files.collect();
-                let is_all_files = !files.is_empty() && files.len() == members.len();
-                match (schemas.is_component(&ty), is_all_files) {
-                    (false, true) => schemas.types.hide(&ty),
-                    // The files are about to leave this struct, and its other users cannot do without them.
-                    (true, false) if files.iter().any(|file| file.required) => {
-                        let copy = Shape::Struct(members.to_vec());
-                        ty = schemas.define(&Name::Suggested(name.to_owned()), About::default(), copy);
-                    }
-                    _ => {}
-                }
-                Encoding::Multipart { fields: (!is_all_files).then_some(ty), files }
-            }
+            Kind::Multipart => multipart(schemas, media, name)?,
         };
         Ok(Self { media_type: media.concrete_name().to_owned(), encoding, required: true })
     }
@@ -107,6 +88,64 @@ impl Body {
     }
 }
 
+fn multipart<'a>(schemas: &mut Normaliser<'a>, media: &Media<'a>, name: &str) -> Result<Encoding> {
+    // The files are about to leave this type, so it cannot be one with its copies.
+    let resource = schemas.shared.resource.take();
+    let ty = schemas.read(media.schema, name)?.without_null();
+    schemas.shared.resource = resource;
+
+    let (types, variants) = (&schemas.types, schemas.types.variants(&ty));
+    let mut files = IndexMap::new();
+    for field in variants.iter().flat_map(|ty| types.fields(ty)).filter(|field| is_file(field, media)) {
+        let requires = |ty| types.fields(ty).iter().any(|other| other.name == field.name && other.required);
+        files.entry(&field.name).or_insert(FilePart {
+            name: field.name.clone(),
+            about: field.about.clone(),
+            required: variants.iter().all(requires),
+            many: field.ty != Ty::Any && !types.is_textual(&field.ty),
+        });
+    }
+    let files: Vec<_> = files.into_values().collect();
+    if !files.is_empty() && files.len() == types.fields(&ty).len() {
+        if !schemas.is_component(&ty) {
+            schemas.types.hide(&ty);
+        }
+        return Ok(Encoding::Multipart { fields: None, files });
+    }
+    Ok(Encoding::Multipart { fields: Some(own_copy(schemas, &ty, media, name)), files })
+}
+
+/// A component's other users cannot do without a file that it requires, so a body gets a copy of it.
+fn own_copy(schemas: &mut Normaliser, ty: &Ty, media: &Media, name: &str) -> Ty {
+    let shape = match schemas.types.shape(ty).cloned() {
+        Some(Shape::Struct(fields))
+            if schemas.is_component(ty)
+                && fields.iter().any(|field| field.required && is_file(field, media)) =>
+        {
+            Shape::Struct(fields)
+        }
+        Some(Shape::Union(mut union)) => {
+            let mut has_copy = false;
+            for variant in union.variants.iter_mut() {
+                if !schemas.types.fields(&variant.ty).is_empty() {
+                    let copy = own_copy(schemas, &variant.ty, media, &format!("{name}{}", variant.label));
+                    has_copy |= std::mem::replace(&mut variant.ty, copy) != variant.ty;
+                }
+            }
+            match ty {
+                _ if !has_copy => return ty.clone(),
+                Ty::Named(index) if !schemas.is_component(ty) => {
+                    schemas.types.definitions[*index].shape = Shape::Union(union);
+                    return ty.clone();
+                }
+                _ => Shape::Union(union),
+            }
+        }
+        _ => return ty.clone(),
+    };
+    schemas.define(&Name::Suggested(name.to_owned()), About::default(), shape)
+}
+
 /// OpenAPI 3.1 may also write a file as a member with no type, whose `encoding` has a media type.
 fn is_file(field: &Field, form: &Media) -> bool {
     let media_type = form.encoding[&field.name]["contentType"].text();
@@ -117,7 +156,8 @@ fn is_file(field: &Field, form: &Media) -> bool {
 pub fn take_files_out_of_structs(resources: &[Resource], types: &mut Types) {
     let operations = resources.iter().flat_map(|resource| &resource.operations);
     for body in operations.flat_map(|operation| operation.body.iter().chain(&operation.body_with_files)) {
-        if let Some(fields) = body.ty().and_then(|ty| types.fields_mut(ty)) {
+        for ty in body.ty().map(|ty| types.variants(ty)).unwrap_or_default() {
+            let Some(fields) = types.fields_mut(&ty) else { continue };
             fields.retain(|field| body.files().iter().all(|file| file.name != field.name));
         }
     }

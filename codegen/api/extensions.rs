@@ -59,7 +59,7 @@ impl Api {
         }
     }
 
-    fn operations(&self) -> impl Iterator<Item = (&str, &Operation)> {
+    pub fn operations(&self) -> impl Iterator<Item = (&str, &Operation)> {
         self.resources
             .iter()
             .flat_map(|resource| resource.operations.iter().map(|each| (&*resource.name, each)))

@@ -7,6 +7,8 @@ mod media;
 mod naming;
 mod paging;
 mod parameters;
+mod resource_types;
+mod security;
 mod server;
 
 use std::collections::HashMap;
@@ -17,6 +19,7 @@ pub use extensions::Extensions;
 use indexmap::IndexMap;
 pub use paging::{Next, Paging};
 pub use parameters::{Location, Parameter, Style};
+use security::Security;
 
 use crate::codegen::Result;
 use crate::codegen::document::Document;
@@ -66,6 +69,8 @@ pub struct Operation {
     pub body_with_files: Option<Body>,
     pub answer: Answer,
     pub paging: Option<Paging>,
+    /// What the client does otherwise than the document asks, or cannot do for it.
+    pub warnings: Vec<String>,
 }
 
 /// An operation as it stands in the document.
@@ -89,8 +94,11 @@ impl Api {
             .collect();
 
         let mut grouped = IndexMap::<String, Vec<Operation>>::new();
-        for source in sources(document)? {
+        let sources = sources(document)?;
+        resource_types::name(document, &mut schemas, &sources)?;
+        for source in sources {
             let resource = naming::resource(&source);
+            schemas.shared.resource = Some(resource.clone());
             let operation = Operation::read(document, &mut schemas, &source, &resource)?;
             grouped.entry(resource).or_default().push(operation);
         }
@@ -155,7 +163,15 @@ impl Operation {
         let stem = pascal(&naming::type_stem(source, resource));
         let (parameters, keyed) = parameters::read(document, schemas, source, &stem)?;
         let (body, body_with_files) = body::read(document, schemas, source, &stem)?;
-        let security = node.get("security").or(document.root.get("security"));
+        let security = Security::of(document, node)?;
+        let has_own_server = [node, source.item].iter().any(|level| !level["servers"].items().is_empty());
+        let mut warnings =
+            Vec::from_iter(has_own_server.then(|| "its own `servers` are not followed".to_owned()));
+        if let Security::Other(scheme) = &security {
+            warnings.push(format!(
+                "the API key is sent as `Bearer`, and not as the security scheme `{scheme}` asks"
+            ));
+        }
         Ok(Self {
             name: String::new(),
             id: node["operationId"].spelling(),
@@ -164,14 +180,15 @@ impl Operation {
             summary: node["summary"].text().unwrap_or_default().trim().to_owned(),
             about: About::of(node),
             keyed,
-            public: matches!(security, Some(Json::List(ways)) if ways.iter().all(|way| way.members().count() == 0)),
-            has_own_server: [node, source.item].iter().any(|level| !level["servers"].items().is_empty()),
+            public: security == Security::Public,
+            has_own_server,
             extensions: Extensions::of(node),
             parameters,
             body,
             body_with_files,
             answer: Answer::read(document, schemas, source, &stem)?,
             paging: None,
+            warnings,
         })
     }
 }

@@ -51,6 +51,12 @@ pub fn name_methods(resource: &str, operations: &mut [Operation], types: &Types)
         if id.is_some_and(|id| id.contains(['_', '.', '/']) && id.contains(char::is_uppercase)) {
             short = without_noun(&short, resource).0;
         }
+        // In `create offers signers`, the offer only says where the signers are.
+        let parents =
+            nouns(&operation.path).split_last().map(|(_, parents)| parents.concat()).unwrap_or_default();
+        if ended_in_noun && full == path_name(&method, &operation.path) && short[1..] == parents {
+            short.truncate(1);
+        }
         match short[0].as_str() {
             "get" if was_plural && ended_in_noun && returns_many(operation, types) => {
                 short[0] = "list".to_owned()
@@ -96,13 +102,19 @@ fn full_name(id: Option<&str>, method: &str, path: &str) -> Vec<String> {
     if let Some(at) = name.windows(2).position(|pair| pair[0] == "using" && pair[1] == method) {
         name.truncate(at);
     }
-    // NestJS: `EnvelopesController_create`.
-    if id.is_some_and(|id| id.contains("Controller_")) {
-        name.retain(|word| word != "controller");
+    // NestJS: `EnvelopesController_create`, and `EnvelopesControllerV2_create`.
+    if let Some(at) = name.iter().position(|word| word == "controller")
+        && id.and_then(|id| id.split_once("Controller")).is_some_and(|(_, rest)| rest.contains('_'))
+    {
+        let version = name[at + 1..].iter().take_while(|word| is_version(word)).count();
+        name.drain(at..=at + version);
     }
-    // Hono: `getV1EnvelopesById`.
+    // Hono: `getV1EnvelopesById`. Stoplight: `get-envelopes-envelopeId-signers`.
     let restates_route = name.split_first().is_none_or(|(verb, rest)| {
-        verb == method && (rest == route || rest.iter().filter(|word| *word != "by").eq(&route))
+        verb == method
+            && (rest == route
+                || rest.iter().filter(|word| *word != "by").eq(&route)
+                || spells_route(rest, path))
     });
     // A version that the path has too tells no two operations apart.
     name.retain(|word| !(word.starts_with('v') && is_version(word) && route.contains(word)));
@@ -110,6 +122,20 @@ fn full_name(id: Option<&str>, method: &str, path: &str) -> Vec<String> {
         return path_name(method, path);
     }
     name
+}
+
+/// Whether `name` is the route's nouns, with `id` or `offer id` for each placeholder.
+fn spells_route(mut name: &[String], path: &str) -> bool {
+    let route = route(path);
+    for segment in &route {
+        let length = match segment {
+            Some(noun) => name.starts_with(noun).then_some(noun.len()),
+            None => name.iter().take(2).position(|word| word == "id").map(|at| at + 1),
+        };
+        let Some(length) = length else { return false };
+        name = &name[length..];
+    }
+    name.is_empty() && route.contains(&None)
 }
 
 /// `GET /envelopes` is `list envelopes`, and `POST /envelopes/{id}/void` is `void envelopes`.

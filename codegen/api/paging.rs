@@ -9,7 +9,7 @@ use crate::codegen::names::{letters, words};
 use crate::codegen::schema::{Field, Ty, Types};
 
 // Names as `letters` gives them, the likeliest first.
-const ITEMS: &[&str] = &["data", "items", "results", "records", "entries", "value", "values"];
+pub const ITEMS: &[&str] = &["data", "items", "results", "records", "entries", "value", "values"];
 const ASIDES: &[&str] = &["errors", "warnings", "links", "included"];
 const CURSOR_PARAMETERS: &[&str] = &[
     "cursor",

@@ -5,6 +5,7 @@
 
 mod choices;
 mod parts;
+mod sharing;
 mod structs;
 mod types;
 mod unions;
@@ -14,6 +15,8 @@ use std::collections::{HashMap, VecDeque};
 use choices::Choice;
 pub use parts::Parts;
 use parts::detail;
+use sharing::Shared;
+pub use sharing::outline;
 pub use types::{About, Constant, Definition, Field, Shape, Ty, Types, Union, Variant};
 
 use crate::codegen::document::Document;
@@ -80,6 +83,7 @@ enum Pending<'a> {
 pub struct Normaliser<'a> {
     document: &'a Document,
     pub types: Types,
+    pub shared: Shared,
     names: Namespace,
     /// Each component's name in the document, and in Rust.
     components: HashMap<Address, (&'a str, String)>,
@@ -97,6 +101,7 @@ impl<'a> Normaliser<'a> {
         let mut this = Self {
             document,
             types: Types::default(),
+            shared: Shared::default(),
             names: Namespace::reserving(RESERVED, "Type"),
             components: HashMap::new(),
             children: HashMap::new(),
@@ -122,8 +127,18 @@ impl<'a> Normaliser<'a> {
 
     /// The type of `schema`, complete with all that it refers to.
     pub fn read(&mut self, schema: &'a Json, suggested_name: &str) -> Result<Ty> {
+        let is_first_use = !self.types.of_schema.contains_key(&schema.address()) && !schema.has("$ref");
         let ty = self.ty(schema, &Name::Suggested(suggested_name.to_owned()))?;
         self.read_pending()?;
+        // A type that several operations share can still be found under the name of each.
+        let (named, alias) = (ty.clone().without_null(), pascal(suggested_name));
+        if is_first_use
+            && matches!(named, Ty::Named(_))
+            && self.names.is_free(&alias)
+            && !self.is_component(&named)
+        {
+            self.define(&Name::Suggested(alias), About::default(), Shape::Alias(named));
+        }
         Ok(ty)
     }
 
@@ -184,6 +199,17 @@ impl<'a> Normaliser<'a> {
         Parts::of(self.document, schema)
     }
 
+    /// The alternatives of its `anyOf` and `oneOf`.
+    pub fn branches(&self, parts: &Parts<'a>) -> Result<Vec<Parts<'a>>> {
+        parts
+            .get("anyOf")
+            .items()
+            .iter()
+            .chain(parts.get("oneOf").items())
+            .map(|branch| self.parts(branch))
+            .collect()
+    }
+
     fn give_up(&mut self, schema: &'a Json, why: &'static str) -> Ty {
         self.untyped.push((schema, why));
         Ty::Any
@@ -206,7 +232,7 @@ impl<'a> Normaliser<'a> {
         self.trail.push(schema.address());
         let ty = match self.wrapped(schema)? {
             Some(inner) => self.ty(inner, name)?,
-            None => self.ty_of_parts(schema, &parts, name)?,
+            None => self.share(schema, name, |this, name| this.ty_of_parts(schema, &parts, name))?,
         };
         self.trail.pop();
 

@@ -93,11 +93,7 @@ impl<'a> Normaliser<'a> {
 
     /// Whether `test` holds of a schema, of its items, or of a branch of it or that one's items.
     fn may_be(&self, parts: &Parts<'a>, test: impl Fn(&Parts<'a>) -> bool) -> Result<bool> {
-        let mut candidates = vec![parts.clone()];
-        for branch in parts.get("anyOf").items().iter().chain(parts.get("oneOf").items()) {
-            candidates.push(self.parts(branch)?);
-        }
-        for candidate in candidates {
+        for candidate in self.branches(parts)?.into_iter().chain([parts.clone()]) {
             if test(&candidate) || test(&self.parts(candidate.get("items"))?) {
                 return Ok(true);
             }

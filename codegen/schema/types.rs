@@ -76,6 +76,14 @@ impl Types {
         if let Some(Shape::Struct(fields)) = self.shape(ty) { fields } else { &[] }
     }
 
+    /// What `ty` may be: itself, or each variant if it is a union.
+    pub fn variants(&self, ty: &Ty) -> Vec<Ty> {
+        match self.shape(ty) {
+            Some(Shape::Union(union)) => union.variants.iter().map(|variant| variant.ty.clone()).collect(),
+            _ => vec![ty.clone()],
+        }
+    }
+
     pub fn fields_mut(&mut self, ty: &Ty) -> Option<&mut Vec<Field>> {
         let Ty::Named(index) = ty else { return None };
         if let Shape::Struct(fields) = &mut self.definitions[*index].shape { Some(fields) } else { None }
@@ -128,7 +136,7 @@ pub struct Definition {
     pub closed: Vec<String>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub enum Shape {
     Struct(Vec<Field>),
     /// A string with a name of its own.
@@ -218,14 +226,14 @@ impl Constant {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Clone)]
 pub struct Union {
     /// The member that names the variant: the discriminator.
     pub tag: Option<String>,
     pub variants: Vec<Variant>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Variant {
     pub label: String,
     pub ty: Ty,

@@ -28,6 +28,10 @@ fn another_document_builds_without_warnings_and_works_on_the_wire() {
     assert!(run.warnings().is_empty(), "{}", run.stderr);
     assert!(run.stderr.contains("left as serde_json::Value: #/components/schemas/Nest"), "{}", run.stderr);
 
+    // This path exists in the SDK's folder, where cargo runs the build script, but not in the user's.
+    let run = scratch.cargo(&TEST, "openapi/bona-fide.yaml".as_ref());
+    assert!(!run.succeeded && run.stderr.contains("give an absolute path"), "{}", run.stderr);
+
     // Another value of the variable, and then a change of that file, each run the generator again.
     for (content, cause) in
         [("swagger: '2.0'", "this is Swagger 2"), ("title: Notes", "not an OpenAPI document")]

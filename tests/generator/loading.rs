@@ -56,7 +56,6 @@ fn missing_file_is_named_by_its_full_path() {
     let message = generate("absent.yaml".as_ref()).err().unwrap().to_string();
     let path = std::path::absolute("absent.yaml").unwrap();
     assert!(message.starts_with(&format!("{}: cannot be read", path.display())), "{message}");
-    assert!(message.contains("give an absolute path"), "{message}");
 }
 
 #[test]

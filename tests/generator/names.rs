@@ -164,3 +164,15 @@ fn no_tag_or_parameter_can_take_the_name_of_one_of_the_engines_methods() {
         );
     }
 }
+
+#[test]
+fn versions_and_parents_stay_out_of_a_methods_name() {
+    let names = names(&[
+        ("post", "/v1/offers", "Offers", "OffersControllerV1_create"),
+        ("get", "/v1/offers", "Offers", "OffersController_2026_01_01_findAll"),
+        ("post", "/v1/offers/{id}/signers", "Signer", "post-offers-id-signers"),
+        ("get", "/v1/offers/{id}/signers", "Signer", "get-offers-offerId-signers"),
+        ("get", "/v1/offers/{id}/signers/{signer}", "Signer", ""),
+    ]);
+    assert_eq!(names, ["offers.create", "offers.find_all", "signer.create", "signer.list", "signer.get"]);
+}

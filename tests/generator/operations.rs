@@ -224,3 +224,71 @@ fn dangling_schema_reference_fails_even_where_no_code_would_come_of_it() {
         .unwrap_err();
     assert!(message.contains("responses/404") && message.contains("points at nothing"), "{message}");
 }
+
+#[test]
+fn copies_of_an_inline_schema_are_one_type_named_after_their_resource() {
+    let json = |schema: &str| format!("{{ content: {{ application/json: {{ schema: {schema} }} }} }}");
+    let (deal, bare) = ("{ properties: { id: {}, a: {}, b: {} } }", "{ properties: { id: {} } }");
+    let page = json(&format!("{{ properties: {{ data: {{ items: {deal} }} }} }}"));
+    let (described, deal, bare) =
+        (json(&deal.replacen('{', "{ description: Prose., ", 1)), json(deal), json(bare));
+    let api = read(&format!(
+        "paths:
+  /drafts/{{id}}/send: {{ post: {{ responses: {{ 200: {described} }} }} }}
+  /deals: {{ get: {{ responses: {{ 200: {page} }} }}, post: {{ requestBody: {bare}, responses: {{ 201: {deal} }} }} }}
+  /files: {{ post: {{ responses: {{ 201: {bare} }} }} }}
+  /events/{{id}}: {{ get: {{ responses: {{ 200: {bare} }} }} }}"
+    ));
+    let returned = api.operations().map(|(_, operation)| operation.answer.payload.ty().unwrap());
+    let returned: Vec<_> = returned
+        .map(|ty| api.types.fields(ty).iter().find(|it| it.name == "data").map_or(ty, |it| &it.ty))
+        .collect();
+    assert_eq!(
+        returned.iter().map(|ty| written(ty, &api)).collect::<Vec<_>>(),
+        ["Deal", "Vec<Deal>", "Deal", "File", "Event"]
+    );
+    let code = crate::codegen::emit::client(&api).unwrap();
+    assert!(
+        code.contains("pub struct CreateDeal ")
+            && code.contains("pub type CreateDealsResponse = types::Deal;")
+    );
+}
+
+#[test]
+fn scheme_other_than_bearer_is_a_warning() {
+    let schemes = "key: { type: apiKey, in: header, name: X-Key }, basic: { type: http, scheme: basic },
+                   token: { type: http, scheme: Bearer }, oauth: { type: oauth2 }";
+    for (security, named) in [
+        ("{ key: [] }", Some("`key`")),
+        ("{ basic: [] }, {}", Some("`basic`")),
+        ("{ token: [], key: [] }", Some("`key`")),
+        ("{ key: [] }, { token: [] }", None),
+        ("{ oauth: [] }", None),
+    ] {
+        let api = read(&format!(
+            "paths: {{ /a: {{ get: {{ security: [{security}] }} }} }}\ncomponents: {{ securitySchemes: {{ {schemes} }} }}"
+        ));
+        let warnings = first_operation(&api).warnings.concat();
+        assert!(named.map_or(warnings.is_empty(), |name| warnings.contains(name)), "{security}: {warnings}");
+    }
+}
+
+#[test]
+fn multipart_union_takes_its_file_as_an_upload_and_leaves_components_whole() {
+    let api = read(
+        "paths: { /a: { post: { requestBody: { content: { multipart/form-data: { schema: {
+           oneOf: [{ $ref: '#/components/schemas/Up' }, { properties: { url: {} } }] } } } } } } }
+components: { schemas: { Up: { required: [file], properties: { file: { type: string, format: binary }, name: {} } } } }",
+    );
+    let body = first_operation(&api).body.as_ref().unwrap();
+    assert_eq!(
+        body.files().iter().map(|file| (&*file.name, file.required)).collect::<Vec<_>>(),
+        [("file", false)]
+    );
+    let variants = api.types.variants(body.ty().unwrap());
+    assert_eq!(
+        variants.iter().flat_map(|ty| api.types.fields(ty)).map(|it| &it.name).collect::<Vec<_>>(),
+        ["name", "url"]
+    );
+    assert_eq!(crate::codegen::emit::client(&api).unwrap().matches("pub file:").count(), 1);
+}
