@@ -81,7 +81,7 @@ fn heap_megabytes() -> f64 {
 
 #[tokio::test]
 #[ignore = "long"]
-async fn large_file_moves_both_ways_in_under_16_mb() {
+async fn large_file_moves_both_ways_in_under_10_mb_of_data() {
     let (server, folder) = (Server::start(), tempfile::tempdir().unwrap());
     let (client, path) = (server.client(), folder.path().join("large.pdf"));
     File::create(&path).unwrap().set_len(FILE_SIZE).unwrap();
@@ -92,7 +92,10 @@ async fn large_file_moves_both_ways_in_under_16_mb() {
     let chunks = client.envelopes().download("env_1").stream();
     assert_eq!(chunks.fold(0, async |sum, chunk| sum + chunk.unwrap().len() as u64).await, FILE_SIZE);
     println!("peak after the downloads: {:.1} MB", megabytes("VmHWM"));
-    assert!(megabytes("VmHWM") < 16.0);
+    // The program's own code is left out, since its size depends on the profile.
+    let data = megabytes("VmHWM") - megabytes("RssFile");
+    println!("of that, data: {data:.1} MB");
+    assert!(data < 10.0);
 }
 
 fn megabytes(figure: &str) -> f64 {

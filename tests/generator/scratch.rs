@@ -4,6 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+/// Where no target folder is set. CI sets one, to share its dependencies.
+const OWN_TARGET: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/scratch-target");
+
 pub struct Scratch {
     folder: PathBuf,
 }
@@ -45,7 +48,7 @@ impl Scratch {
             .current_dir(&self.folder)
             .env("PWD", &self.folder)
             .env("BONA_FIDE_OPENAPI", document)
-            .env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("scratch-target"))
+            .env("CARGO_TARGET_DIR", option_env!("CARGO_TARGET_DIR").unwrap_or(OWN_TARGET))
             .env("CARGO_INCREMENTAL", "0")
             .output()
             .unwrap();
