@@ -1,10 +1,83 @@
-//! What the fake server is told about the document.
+//! What the fake server is told about the document. `src/testing/contract/` reads it.
 
-use super::api::Api;
+use std::collections::HashMap;
+
+use serde_json::{Value, json};
+
+use super::api::{Api, Next, Paging};
+use super::document::{Document, walk};
+use super::json::Json;
 use super::schema::Shape;
 
 /// Whether there is an enum with which the fake's states can be compared.
 pub fn has_envelope_status(api: &Api) -> bool {
     let mut definitions = api.types.definitions.iter();
     definitions.any(|ty| ty.name == "EnvelopeStatus" && matches!(ty.shape, Shape::Enum(_)) && !ty.hidden)
+}
+
+/// The document as JSON, beside a table of its operations.
+pub fn contract(document: &Document, api: &Api) -> String {
+    let mut places = HashMap::new();
+    walk(&document.root, &mut String::new(), &mut |node, place| {
+        if node.has("responses") || node.has("operationId") {
+            places.insert(node.address(), place.to_owned());
+        }
+    });
+    let operations = api.resources.iter().flat_map(|resource| {
+        resource.operations.iter().map(|operation| {
+            json!({
+                "name": format!("{}.{}", resource.name, operation.name),
+                "method": operation.method,
+                "path": operation.path,
+                "keyed": operation.keyed,
+                "public": operation.public,
+                "pages": operation.paging.as_ref().map(pages),
+                "place": places.get(&operation.address).map_or("", String::as_str),
+            })
+        })
+    });
+    let contract = json!({
+        "isBundled": document.is_bundled,
+        "baseUrl": api.base_url,
+        "operations": operations.collect::<Value>(),
+        "document": value(&document.root),
+    });
+    contract.to_string()
+}
+
+fn pages(paging: &Paging) -> Value {
+    let maybe = |steps: &Option<Vec<String>>| steps.as_deref().map(pointer);
+    let mut pages = match &paging.next {
+        Next::Cursor { parameter, at } => {
+            json!({ "by": "cursor", "parameter": parameter, "next": pointer(at) })
+        }
+        Next::Link { at } => json!({ "by": "link", "next": pointer(at) }),
+        Next::Offset { parameter, total_items } => {
+            json!({ "by": "offset", "parameter": parameter, "totalItems": maybe(total_items) })
+        }
+        Next::Number { parameter, first, total_pages } => {
+            json!({ "by": "number", "parameter": parameter, "first": first, "totalPages": maybe(total_pages) })
+        }
+        Next::Successor { parameter, at } => {
+            json!({ "by": "number", "parameter": parameter, "first": 1, "ownNumber": pointer(at) })
+        }
+    };
+    pages["items"] = paging.items.name.clone().into();
+    pages
+}
+
+fn pointer(steps: &[String]) -> String {
+    steps.iter().map(|step| format!("/{}", step.replace('~', "~0").replace('/', "~1"))).collect()
+}
+
+fn value(node: &Json) -> Value {
+    match node {
+        Json::Null => Value::Null,
+        Json::Bool(flag) => json!(flag),
+        // Its spelling has no fraction where the number is whole.
+        Json::Number(number) => serde_json::from_str(&number.to_string()).unwrap_or_default(),
+        Json::Text(text) => json!(text),
+        Json::List(items) => items.iter().map(value).collect(),
+        Json::Object(fields) => fields.iter().map(|(name, field)| (name.as_str(), value(field))).collect(),
+    }
 }

@@ -32,6 +32,7 @@ const STACK_SIZE: usize = 64 << 20;
 pub struct Generated {
     pub code: String,
     pub api: Api,
+    pub document: Document,
 }
 
 impl Generated {
@@ -81,7 +82,7 @@ pub fn generate(path: &Path) -> Result<Generated> {
                 )?)?);
             }
             let code = emit::client(&api).map_err(|cause| fail(&cause))?;
-            Ok(Generated { code, api })
+            Ok(Generated { code, api, document })
         });
         work.map_err(|cause| fail(&cause))?.join().map_err(|_| fail(&"the generator has a bug"))?
     })

@@ -23,7 +23,7 @@ use security::Security;
 
 use crate::codegen::Result;
 use crate::codegen::document::Document;
-use crate::codegen::json::Json;
+use crate::codegen::json::{Address, Json};
 use crate::codegen::names::{pascal, snake};
 use crate::codegen::schema::{About, Normaliser, Types};
 
@@ -56,6 +56,8 @@ pub struct Operation {
     /// In upper case.
     pub method: String,
     pub path: String,
+    /// Its node in the document.
+    pub address: Address,
     pub summary: String,
     pub about: About,
     pub keyed: bool,
@@ -177,6 +179,7 @@ impl Operation {
             id: node["operationId"].spelling(),
             method: source.method.to_uppercase(),
             path: format!("/{}", source.path.trim_start_matches('/')),
+            address: node.address(),
             summary: node["summary"].text().unwrap_or_default().trim().to_owned(),
             about: About::of(node),
             keyed,

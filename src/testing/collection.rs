@@ -9,22 +9,29 @@ use super::accounts::{Caller, Organisation};
 use super::input::query;
 use super::responses::{FakeResponse, Refusal};
 
-const DEFAULT_PAGE: usize = 20;
+pub(super) const DEFAULT_PAGE: usize = 20;
 const LARGEST_PAGE: usize = 100;
 
-/// An id holds its item's position, so it is unique across organisations and a look-up needs no search. A
-/// caller sees only the items of its own organisation.
+/// A caller sees only the items of its own organisation. An item's position never changes, so a page needs no
+/// search.
 #[derive(Debug)]
 pub(super) struct Collection<T> {
     noun: &'static str,
     prefix: &'static str,
-    items: Vec<(Organisation, T)>,
-    positions_by_owner: HashMap<Organisation, Vec<usize>>,
+    items: Vec<(String, T)>,
+    by_owner: HashMap<Organisation, Holdings>,
+}
+
+/// The positions of one organisation's items.
+#[derive(Debug, Default)]
+struct Holdings {
+    in_order: Vec<usize>,
+    by_id: HashMap<String, usize>,
 }
 
 impl<T> Collection<T> {
     pub fn new(noun: &'static str, prefix: &'static str) -> Self {
-        Self { noun, prefix, items: Vec::new(), positions_by_owner: HashMap::new() }
+        Self { noun, prefix, items: Vec::new(), by_owner: HashMap::new() }
     }
 
     /// The items of every organisation, oldest first.
@@ -34,30 +41,68 @@ impl<T> Collection<T> {
 
     /// The caller's items, oldest first.
     pub fn of(&self, caller: &Caller) -> impl Iterator<Item = &T> {
-        self.positions(caller).iter().map(|&position| &self.items[position].1)
+        self.positions(caller).iter().map(|&position| self.at(position))
     }
 
-    /// Stores what `make` builds from the new id.
+    /// The id for the next item. It is padded, so that it never meets one that a test makes up, such as `tpl_1`.
+    pub fn next_id(&self) -> String {
+        format!("{}_{:08}", self.prefix, self.items.len() + 1)
+    }
+
+    /// Stores what `make` builds from a new id.
     pub fn add(&mut self, caller: &Caller, make: impl FnOnce(String) -> T) -> &T {
-        let position = self.items.len();
-        self.items.push((caller.organisation.clone(), make(self.id_at(position))));
-        self.positions_by_owner.entry(caller.organisation.clone()).or_default().push(position);
-        &self.items[position].1
+        let id = self.next_id();
+        self.insert(caller, id.clone(), make(id))
+    }
+
+    pub fn insert(&mut self, caller: &Caller, id: String, item: T) -> &T {
+        let (position, holdings) =
+            (self.items.len(), self.by_owner.entry(caller.organisation.clone()).or_default());
+        holdings.in_order.push(position);
+        holdings.by_id.insert(id.clone(), position);
+        self.items.push((id, item));
+        self.at(position)
+    }
+
+    pub fn remove(&mut self, caller: &Caller, id: &str) -> Result<T, Refusal>
+    where
+        T: Default,
+    {
+        let position = self.own_position(caller, id)?;
+        let holdings = self.by_owner.entry(caller.organisation.clone()).or_default();
+        holdings.by_id.remove(id);
+        holdings.in_order.remove(holdings.in_order.partition_point(|&earlier| earlier < position));
+        Ok(std::mem::take(&mut self.items[position].1))
     }
 
     pub fn owner(&self, id: &str) -> Result<Organisation, Refusal> {
-        self.position(id).map(|position| self.items[position].0.clone())
+        let owner = self.by_owner.iter().find(|(_, holdings)| holdings.by_id.contains_key(id));
+        owner.map(|(owner, _)| owner.clone()).ok_or_else(|| Refusal::not_found(self.noun, id))
     }
 
     pub fn get(&self, caller: &Caller, id: &str) -> Result<&T, Refusal> {
-        self.own_position(caller, id).map(|position| &self.items[position].1)
+        self.own_position(caller, id).map(|position| self.at(position))
     }
 
     pub fn get_mut(&mut self, caller: &Caller, id: &str) -> Result<&mut T, Refusal> {
         self.own_position(caller, id).map(|position| &mut self.items[position].1)
     }
 
-    /// One page, oldest first. A cursor is the id of the page's first item.
+    pub fn at(&self, position: usize) -> &T {
+        &self.items[position].1
+    }
+
+    /// Where the caller's items are, in rising order.
+    pub fn positions(&self, caller: &Caller) -> &[usize] {
+        self.by_owner.get(&caller.organisation).map_or(&[], |holdings| &holdings.in_order)
+    }
+
+    pub fn own_position(&self, caller: &Caller, id: &str) -> Result<usize, Refusal> {
+        let position = self.by_owner.get(&caller.organisation).and_then(|holdings| holdings.by_id.get(id));
+        position.copied().ok_or_else(|| Refusal::not_found(self.noun, id))
+    }
+
+    /// One page of the bundled document, oldest first. A cursor is the id of the page's first item.
     pub fn page(
         &self,
         caller: &Caller,
@@ -74,30 +119,8 @@ impl<T> Collection<T> {
             .map_err(|_| Refusal::invalid("`cursor` is not from this list"))?;
         let own = self.positions(caller);
         let rest = &own[own.partition_point(|&position| position < first)..];
-        let data: Vec<_> = rest.iter().take(limit).map(|&position| show(&self.items[position].1)).collect();
-        let next = rest.get(limit).map(|&position| self.id_at(position));
+        let data: Vec<_> = rest.iter().take(limit).map(|&position| show(self.at(position))).collect();
+        let next = rest.get(limit).map(|&position| &self.items[position].0);
         Ok(FakeResponse::ok(json!({ "data": data, "nextCursor": next })))
-    }
-
-    /// Padded, so that it never meets an id that a test makes up, such as `tpl_1`.
-    fn id_at(&self, position: usize) -> String {
-        format!("{}_{:08}", self.prefix, position + 1)
-    }
-
-    fn positions(&self, caller: &Caller) -> &[usize] {
-        self.positions_by_owner.get(&caller.organisation).map_or(&[], Vec::as_slice)
-    }
-
-    fn position(&self, id: &str) -> Result<usize, Refusal> {
-        id.rsplit_once('_')
-            .and_then(|(_, number)| number.parse::<usize>().ok()?.checked_sub(1))
-            .filter(|&position| position < self.items.len() && self.id_at(position) == id)
-            .ok_or_else(|| Refusal::not_found(self.noun, id))
-    }
-
-    fn own_position(&self, caller: &Caller, id: &str) -> Result<usize, Refusal> {
-        let position = self.position(id)?;
-        let is_own = self.items[position].0 == caller.organisation;
-        is_own.then_some(position).ok_or_else(|| Refusal::not_found(self.noun, id))
     }
 }

@@ -52,7 +52,13 @@ impl Envelopes {
         }
 
         self.recipients_so_far += recipients.len();
-        let envelope = self.stored.add(caller, |id| EnvelopeRecord {
+        let id = self.stored.next_id();
+        if let Some(external_id) = &external_id {
+            let key = (caller.organisation.clone(), external_id.clone());
+            self.ids_by_external_id.entry(key).or_insert_with(|| id.clone());
+        }
+        self.events.emit(caller, "envelope.sent", &id);
+        let envelope = EnvelopeRecord {
             id,
             organisation: caller.organisation.clone(),
             template,
@@ -61,16 +67,16 @@ impl Envelopes {
             recipients,
             metadata,
             created_at: caller.now,
-        });
-        if let Some(external_id) = &envelope.external_id {
-            let key = (caller.organisation.clone(), external_id.clone());
-            self.ids_by_external_id.entry(key).or_insert_with(|| envelope.id.clone());
-        }
+        };
+        Ok(FakeResponse::created(self.send(caller, envelope).to_json()))
+    }
+
+    /// Keeps an envelope, and mails its recipients.
+    pub fn send(&mut self, caller: &Caller, envelope: EnvelopeRecord) -> &EnvelopeRecord {
         for recipient in &envelope.recipients {
             self.mails.push(Mail { to: recipient.email.clone(), envelope: envelope.id.clone() });
         }
-        self.events.emit(caller, "envelope.sent", &envelope.id);
-        Ok(FakeResponse::created(envelope.to_json()))
+        self.stored.insert(caller, envelope.id.clone(), envelope)
     }
 
     fn duplicate_of(&self, caller: &Caller, body: &Object) -> Result<Option<&String>, Refusal> {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use http::StatusCode;
 
+use super::contract::ContractOperation;
 use super::responses::Refusal;
 use super::route::Route;
 
@@ -26,8 +27,26 @@ use super::route::Route;
 #[must_use = "a fault does nothing until it is injected"]
 pub struct Fault {
     effect: Effect,
-    route: Option<Route>,
+    pub(super) aim: Aim,
     schedule: Schedule,
+}
+
+/// Which requests a fault may strike.
+#[derive(Debug, Clone)]
+pub(super) enum Aim {
+    Any,
+    Route(Route),
+    Operation(String),
+}
+
+impl Aim {
+    pub fn covers(&self, operation: Option<&ContractOperation>) -> bool {
+        match self {
+            Self::Any => true,
+            Self::Route(route) => operation.is_some_and(|operation| operation.route == Some(*route)),
+            Self::Operation(name) => operation.is_some_and(|operation| operation.name == *name),
+        }
+    }
 }
 
 /// What a fault does to one request. The default does nothing.
@@ -117,7 +136,14 @@ impl Fault {
 
     /// Strikes only requests for this operation.
     pub fn on(self, route: Route) -> Self {
-        Self { route: Some(route), ..self }
+        Self { aim: Aim::Route(route), ..self }
+    }
+
+    /// Strikes only requests for the operation of this name: `envelopes.void` is `client.envelopes().void(..)`.
+    ///
+    /// This also reaches the operations of another OpenAPI document that have no [`Route`].
+    pub fn on_operation(self, name: impl Into<String>) -> Self {
+        Self { aim: Aim::Operation(name.into()), ..self }
     }
 
     /// Strikes this many requests in a row.
@@ -139,7 +165,7 @@ impl Fault {
     }
 
     fn new(effect: Effect) -> Self {
-        Self { effect, route: None, schedule: Schedule::Times(1) }
+        Self { effect, aim: Aim::Any, schedule: Schedule::Times(1) }
     }
 }
 
@@ -169,9 +195,9 @@ impl Faults {
     }
 
     /// The effect of the oldest fault that strikes this request.
-    pub fn draw(&mut self, route: Option<Route>) -> Option<Effect> {
+    pub fn draw(&mut self, operation: Option<&ContractOperation>) -> Option<Effect> {
         let position = self.waiting.iter().position(|fault| {
-            (fault.route.is_none() || fault.route == route)
+            fault.aim.covers(operation)
                 && match fault.schedule {
                     Schedule::Times(_) => true,
                     Schedule::Rate(chance) => self.dice.f64() < chance,

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
-use http::{Method, StatusCode};
+use http::StatusCode;
 use wiremock::Request;
 
 use super::clock::Moment;
@@ -29,7 +29,6 @@ impl Claim {
         let keys: Vec<_> =
             request.headers.get_all("idempotency-key").iter().map(|key| key.as_bytes()).collect();
         let key = match keys[..] {
-            _ if request.method != Method::POST => return Ok(None),
             [] => return Ok(None),
             [key] if (1..=255).contains(&key.len()) && key.iter().all(|byte| matches!(byte, b' '..=b'~')) => {
                 key

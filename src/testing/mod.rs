@@ -8,9 +8,12 @@
 mod accounts;
 mod clock;
 mod collection;
+#[doc(hidden)]
+pub mod contract;
 mod envelopes;
 mod events;
 mod faults;
+mod generic;
 mod idempotency;
 mod input;
 mod limits;

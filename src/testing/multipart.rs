@@ -1,4 +1,4 @@
-//! Finds the uploaded file in a `multipart/form-data` body.
+//! Reads a `multipart/form-data` body.
 
 use memchr::memmem;
 use wiremock::Request;
@@ -6,22 +6,29 @@ use wiremock::Request;
 use super::input::expect_media_type;
 use super::responses::Refusal;
 
-pub(super) struct FilePart<'a> {
-    pub name: Option<&'a str>,
+pub(super) struct ReceivedPart<'a> {
+    pub name: &'a str,
+    pub filename: Option<&'a str>,
     pub content: &'a [u8],
 }
 
-pub(super) fn file_part(request: &Request) -> Result<FilePart<'_>, Refusal> {
-    let parameters = expect_media_type(request, "multipart/form-data")?;
-    parameter(parameters, "boundary")
-        .and_then(|boundary| find_file(&request.body, boundary))
-        .ok_or_else(|| Refusal::invalid("the body has no complete part named `file`"))
+pub(super) fn file_part(request: &Request) -> Result<ReceivedPart<'_>, Refusal> {
+    let file = parts(request)?.into_iter().find(|part| part.name == "file");
+    file.ok_or_else(|| Refusal::invalid("the body has no part named `file`"))
 }
 
-fn find_file<'a>(body: &'a [u8], boundary: &str) -> Option<FilePart<'a>> {
+pub(super) fn parts(request: &Request) -> Result<Vec<ReceivedPart<'_>>, Refusal> {
+    let parameters = expect_media_type(request, "multipart/form-data")?;
+    parameter(parameters, "boundary")
+        .and_then(|boundary| split_parts(&request.body, boundary))
+        .ok_or_else(|| Refusal::invalid("the body is not a complete form"))
+}
+
+fn split_parts<'a>(body: &'a [u8], boundary: &str) -> Option<Vec<ReceivedPart<'a>>> {
     let delimiter = format!("\r\n--{boundary}");
     let (_preamble, mut rest) = split_once(body, &delimiter[2..])?;
-    loop {
+    let mut parts = Vec::new();
+    while !rest.starts_with(b"--") {
         let (part, after) = split_once(rest, &delimiter)?;
         let (headers, content) = split_once(part, "\r\n\r\n")?;
         let (_, disposition) = str::from_utf8(headers)
@@ -29,11 +36,11 @@ fn find_file<'a>(body: &'a [u8], boundary: &str) -> Option<FilePart<'a>> {
             .lines()
             .filter_map(|line| line.split_once(':'))
             .find(|(name, _)| name.eq_ignore_ascii_case("content-disposition"))?;
-        if parameter(disposition, "name") == Some("file") {
-            return Some(FilePart { name: parameter(disposition, "filename"), content });
-        }
+        let (name, filename) = (parameter(disposition, "name")?, parameter(disposition, "filename"));
+        parts.push(ReceivedPart { name, filename, content });
         rest = after;
     }
+    Some(parts)
 }
 
 fn split_once<'a>(bytes: &'a [u8], separator: &str) -> Option<(&'a [u8], &'a [u8])> {

@@ -22,24 +22,25 @@ const SESSION_LIFETIME: Duration = Duration::from_secs(60 * 60);
 #[derive(Debug)]
 pub(super) struct Reconstruction {
     uri: String,
-    pub envelopes: Envelopes,
     templates: Templates,
-    pub limits: Limits,
 }
 
 impl Reconstruction {
     pub fn new(uri: String) -> Self {
-        Self { uri, envelopes: Envelopes::new(), templates: Templates::new(), limits: Limits::default() }
+        Self { uri, templates: Templates::new() }
     }
 
     pub fn work(
         &mut self,
         caller: &Caller,
-        target: &Target,
+        target: &Target<'_>,
         request: &Request,
+        envelopes: &mut Envelopes,
+        limits: &mut Limits,
     ) -> Result<FakeResponse, Refusal> {
-        let Self { uri, envelopes, templates, limits } = self;
-        let Target { route, id, recipient } = target;
+        let Self { uri, templates } = self;
+        let route = target.operation.route.ok_or_else(|| Refusal::not_modelled(&target.operation.name))?;
+        let [id, recipient] = [0, 1].map(|index| target.values.get(index).map_or("", String::as_str));
         let body = || Object::from_body(request);
         let done = |()| FakeResponse::no_content();
         match route {

@@ -29,7 +29,11 @@ impl FakeResponse {
     }
 
     pub fn pdf(document: Vec<u8>) -> Self {
-        Self::new(StatusCode::OK, "application/pdf", document)
+        Self::file("application/pdf", document)
+    }
+
+    pub fn file(media_type: &str, content: Vec<u8>) -> Self {
+        Self::new(StatusCode::OK, media_type, content)
     }
 
     fn new(status: StatusCode, media_type: &str, body: Vec<u8>) -> Self {
@@ -74,6 +78,11 @@ impl Refusal {
 
     pub(super) fn wrong_state(detail: impl Into<String>) -> Self {
         Self::new(StatusCode::CONFLICT, "invalid-state", detail)
+    }
+
+    pub(super) fn not_modelled(what: &str) -> Self {
+        let detail = format!("the fake cannot model {what} under this OpenAPI document: mount a mock for it");
+        Self::new(StatusCode::NOT_IMPLEMENTED, "not-modelled", detail)
     }
 
     pub(super) fn rate_limited(retry_after: Duration) -> Self {

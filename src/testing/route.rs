@@ -1,92 +1,130 @@
 //! Which operation a request asks for.
 
+use std::sync::LazyLock;
+
 use http::Method;
 use percent_encoding::percent_decode_str;
+use serde_json::json;
 use wiremock::Request;
 
+use super::contract::{Contract, ContractOperation, outline};
 use super::limits::Limit;
 
 /// Declares the enum and its table together, so that each variant's docs are its method and path.
 macro_rules! routes {
-    ($($name:ident = $method:ident $path:literal,)*) => {
+    ($($name:ident = $call:literal $method:ident $path:literal,)*) => {
         /// An operation that the fake serves, at which a [`Fault`](super::Fault) can be aimed.
+        ///
+        /// Under another OpenAPI document, it is the operation that has the same name or a like path.
         #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum Route {
             $(#[doc = concat!("`", stringify!($method), " ", $path, "`")] $name,)*
         }
 
-        const ROUTES: &[(Route, Method, &str)] = &[$((Route::$name, Method::$method, $path),)*];
+        const ROUTES: &[(Route, &str, Method, &str)] = &[$((Route::$name, $call, Method::$method, $path),)*];
     };
 }
 
 routes! {
-    CreateEnvelope = POST "/v1/envelopes",
-    ListEnvelopes = GET "/v1/envelopes",
-    GetEnvelope = GET "/v1/envelopes/{id}",
-    DownloadEnvelope = GET "/v1/envelopes/{id}/document",
-    VoidEnvelope = POST "/v1/envelopes/{id}/void",
-    Resend = POST "/v1/envelopes/{id}/recipients/{recipientId}/resend",
-    CreateSession = POST "/v1/envelopes/{id}/recipients/{recipientId}/sessions",
-    UploadFile = POST "/v1/files",
-    CreateTemplate = POST "/v1/templates",
-    ListTemplates = GET "/v1/templates",
-    GetTemplate = GET "/v1/templates/{id}",
-    PublishTemplate = POST "/v1/templates/{id}/publish",
-    CreateSigningLink = POST "/v1/signing-links",
-    ListSigningLinks = GET "/v1/signing-links",
-    CreateWebhookEndpoint = POST "/v1/webhook-endpoints",
-    ListWebhookEndpoints = GET "/v1/webhook-endpoints",
-    ListEvents = GET "/v1/events",
-    GetEvent = GET "/v1/events/{id}",
-    RedeliverEvent = POST "/v1/events/{id}/redeliver",
-    Verify = POST "/v1/public/verify",
-    Anchors = GET "/v1/public/anchors",
-    WellKnown = GET "/.well-known/bona-fide/{name}",
-    DiscoverSso = GET "/v1/sso/discover",
-    SigningPage = POST "/fake/sign/{id}/{recipientId}",
+    CreateEnvelope = "envelopes.create" POST "/v1/envelopes",
+    ListEnvelopes = "envelopes.list" GET "/v1/envelopes",
+    GetEnvelope = "envelopes.get" GET "/v1/envelopes/{id}",
+    DownloadEnvelope = "envelopes.download" GET "/v1/envelopes/{id}/document",
+    VoidEnvelope = "envelopes.void" POST "/v1/envelopes/{id}/void",
+    Resend = "envelopes.resend" POST "/v1/envelopes/{id}/recipients/{recipientId}/resend",
+    CreateSession = "envelopes.create_session" POST "/v1/envelopes/{id}/recipients/{recipientId}/sessions",
+    UploadFile = "files.upload" POST "/v1/files",
+    CreateTemplate = "templates.create" POST "/v1/templates",
+    ListTemplates = "templates.list" GET "/v1/templates",
+    GetTemplate = "templates.get" GET "/v1/templates/{id}",
+    PublishTemplate = "templates.publish" POST "/v1/templates/{id}/publish",
+    CreateSigningLink = "signing_links.create" POST "/v1/signing-links",
+    ListSigningLinks = "signing_links.list" GET "/v1/signing-links",
+    CreateWebhookEndpoint = "webhook_endpoints.create" POST "/v1/webhook-endpoints",
+    ListWebhookEndpoints = "webhook_endpoints.list" GET "/v1/webhook-endpoints",
+    ListEvents = "events.list" GET "/v1/events",
+    GetEvent = "events.get" GET "/v1/events/{id}",
+    RedeliverEvent = "events.redeliver" POST "/v1/events/{id}/redeliver",
+    Verify = "public.verify" POST "/v1/public/verify",
+    Anchors = "public.anchors" GET "/v1/public/anchors",
+    WellKnown = "public.well_known" GET "/.well-known/bona-fide/{name}",
+    DiscoverSso = "sso.discover" GET "/v1/sso/discover",
+    SigningPage = "fake.sign" POST "/fake/sign/{id}/{recipientId}",
 }
+
+/// The one operation that is the fake's own, and in no document.
+pub(super) static SIGNING_PAGE: LazyLock<ContractOperation> = LazyLock::new(|| {
+    let (_, name, method, path) = &ROUTES[Route::SigningPage as usize];
+    let row = json!({ "name": name, "method": method.as_str(), "path": path, "public": true, "place": "" });
+    ContractOperation::read(&row).expect("the row is complete")
+});
 
 impl Route {
-    pub(super) fn public_limit(self) -> Option<Limit> {
-        match self {
-            Self::Verify => Some(Limit::Verify),
-            Self::Anchors | Self::WellKnown => Some(Limit::Anchors),
-            Self::DiscoverSso => Some(Limit::DiscoverSso),
-            _ => None,
+    /// The route that an operation stands for. Documents differ in a path's prefix and its inner nouns.
+    pub(super) fn counterpart(name: &str, method: &Method, path: &str) -> Option<Self> {
+        let key = |path| {
+            let mut parts: Vec<_> =
+                outline(path).skip_while(|part| matches!(part, Some("api" | "v1"))).collect();
+            let last = parts.len().saturating_sub(1);
+            parts.iter_mut().take(last).skip(1).flatten().for_each(|noun| *noun = "");
+            parts
+        };
+        let alike = || ROUTES.iter().filter(|(_, _, own_method, _)| own_method == method);
+        let by_path = alike().find(|(.., own_path)| key(own_path) == key(path));
+        by_path.or(alike().find(|(_, own_name, ..)| *own_name == name)).map(|(route, ..)| *route)
+    }
+}
+
+/// The operation that a request asks for.
+#[derive(Debug)]
+pub(super) struct Target<'a> {
+    pub operation: &'a ContractOperation,
+    /// What stands in the place of its path's placeholders.
+    pub values: Vec<String>,
+}
+
+impl<'a> Target<'a> {
+    pub fn of(request: &Request, contract: &'a Contract) -> Option<Self> {
+        let path = request.url.path();
+        // A client that was given only `uri()` leaves out the path of the document's server.
+        let paths = path.strip_prefix(&contract.base_path).into_iter().chain([path]);
+        let own_page = contract.is_bundled.then(|| &*SIGNING_PAGE);
+        let operations = contract.operations.iter().chain(own_page).filter(|it| it.method == request.method);
+        paths.into_iter().find_map(|path| {
+            let found = operations
+                .clone()
+                .filter_map(|it| Some(Self { operation: it, values: capture(&it.path, path)? }));
+            found.min_by_key(|target| (target.values.len(), target.values.concat().len()))
+        })
+    }
+
+    /// The vendor gives its public limits by path, and those of the anchors by the path's start.
+    pub fn public_limit(&self, request: &Request) -> Option<Limit> {
+        let is_under = |start| request.method == Method::GET && request.url.path().starts_with(start);
+        match self.operation.route {
+            Some(Route::Verify) => Some(Limit::Verify),
+            Some(Route::DiscoverSso) => Some(Limit::DiscoverSso),
+            Some(Route::Anchors | Route::WellKnown) => Some(Limit::Anchors),
+            _ => (is_under("/v1/public/anchors") || is_under("/.well-known/bona-fide/"))
+                .then_some(Limit::Anchors),
         }
     }
-
-    pub(super) fn needs_api_key(self) -> bool {
-        self.public_limit().is_none() && self != Self::SigningPage
-    }
 }
 
-/// A route, and the values in its path. A value that the path lacks is empty.
-#[derive(Debug)]
-pub(super) struct Target {
-    pub route: Route,
-    pub id: String,
-    pub recipient: String,
-}
-
-impl Target {
-    pub fn of(request: &Request) -> Option<Self> {
-        let segments: Vec<_> = request.url.path().split('/').collect();
-        let (route, _, template) = ROUTES.iter().find(|(_, method, template)| {
-            method == request.method
-                && template.split('/').count() == segments.len()
-                && template
-                    .split('/')
-                    .zip(&segments)
-                    .all(|(part, &segment)| part == segment || (part.starts_with('{') && !segment.is_empty()))
-        })?;
-        let mut values = template
-            .split('/')
-            .zip(segments)
-            .filter(|(part, _)| part.starts_with('{'))
-            .map(|(_, segment)| percent_decode_str(segment).decode_utf8_lossy().into_owned());
-        let mut next = || values.next().unwrap_or_default();
-        Some(Self { route: *route, id: next(), recipient: next() })
+/// The values in a path, if it fits the template. A placeholder may have text around it, as in `{id}.pdf`.
+fn capture(template: &str, path: &str) -> Option<Vec<String>> {
+    let (mut segments, mut values) = (path.split('/'), Vec::new());
+    for part in template.split('/') {
+        let segment = percent_decode_str(segments.next()?).decode_utf8_lossy();
+        match part.split_once('{').zip(part.rsplit_once('}')) {
+            Some(((before, _), (_, after))) => {
+                let value = segment.strip_prefix(before)?.strip_suffix(after).filter(|it| !it.is_empty())?;
+                values.push(value.to_owned());
+            }
+            None if part == segment => {}
+            None => return None,
+        }
     }
+    segments.next().is_none().then_some(values)
 }

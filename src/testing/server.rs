@@ -4,17 +4,20 @@ use std::sync::{Arc, MutexGuard};
 use std::time::Duration;
 use std::{fmt, mem};
 
-use percent_encoding::{CONTROLS, utf8_percent_encode};
+use http::header::{AUTHORIZATION, CONTENT_TYPE};
+use http::{HeaderValue, Method};
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use wiremock::{Mock, Request};
 
 use super::accounts::Caller;
+use super::contract::Contract;
 use super::envelopes::Envelopes;
 use super::limits::Quota;
 use super::listener::Listener;
 use super::mocks::Mocks;
+use super::route::{Route, SIGNING_PAGE};
 use super::service::{Service, ServiceState};
 use super::{Delivery, EnvelopeRecord, EnvelopeState, Fault, Limit, Mail, Refusal};
-use crate::generated::DEFAULT_BASE_URL;
 use crate::{Client, lock};
 
 /// A Bona Fide server on loopback, with state. It serves every operation, and stops when dropped.
@@ -69,6 +72,12 @@ use crate::{Client, lock};
 ///   completion and is unchanged.
 /// - Only addresses at `sso.example` have SSO. The anchors and well-known documents are placeholders.
 ///
+/// # Under another document
+///
+/// When the crate is built from another OpenAPI document, the fake serves that document's operations. The
+/// documented rules, the faults and the records hold as above. A resource is the fields that it was created with,
+/// plus a new id and whatever its schema requires. The manual's `docs/testing.md` has the details.
+///
 /// The fake sends no mail and calls no webhook: see [`mails`](Self::mails) and
 /// [`take_deliveries`](Self::take_deliveries).
 pub struct FakeServer {
@@ -87,7 +96,13 @@ impl FakeServer {
     ///
     /// If no loopback port can be bound.
     pub async fn start() -> Self {
-        let started = Listener::start(|address| Service::new(format!("http://{address}")));
+        Self::following(Contract::built_in())
+    }
+
+    /// A server for a document that the crate was not built from. Its clients still follow the crate's own.
+    #[doc(hidden)]
+    pub fn following(contract: Arc<Contract>) -> Self {
+        let started = Listener::start(|address| Service::new(contract, format!("http://{address}")));
         let (listener, service) = started.expect("the fake cannot listen on loopback");
         Self { listener, service }
     }
@@ -111,7 +126,7 @@ impl FakeServer {
     ///
     /// If the name cannot be an API key, as an empty one cannot.
     pub fn organisation(&self, name: impl AsRef<str>) -> Client {
-        const ESCAPED: &percent_encoding::AsciiSet = &CONTROLS.add(b' ').add(b'%').add(b'"').add(b'\'');
+        const ESCAPED: &AsciiSet = &CONTROLS.add(b' ').add(b'%').add(b'"').add(b'\'');
         let key = utf8_percent_encode(name.as_ref(), ESCAPED).to_string();
         let client = self.client_with(&key);
         self.state().accounts.organisations_by_key.insert(key, name.as_ref().to_owned());
@@ -144,8 +159,17 @@ impl FakeServer {
     }
 
     /// Queues a fault. A request meets at most one: the oldest that strikes it.
+    ///
+    /// # Panics
+    ///
+    /// If it is aimed at an operation that the OpenAPI document lacks, and so could never strike.
     pub fn inject(&self, fault: Fault) {
-        self.state().faults.push(fault);
+        let mut state = self.state();
+        let own_page = state.contract.is_bundled.then(|| &*SIGNING_PAGE);
+        let can_strike =
+            state.contract.operations.iter().chain(own_page).any(|it| fault.aim.covers(Some(it)));
+        assert!(can_strike, "the fault is aimed at {:?}, which this OpenAPI document lacks", fault.aim);
+        state.faults.push(fault);
     }
 
     /// Removes every fault that is still waiting, those [at a rate](Fault::at_rate) too.
@@ -168,7 +192,7 @@ impl FakeServer {
     /// Replaces a documented limit and forgets what was counted against it, so that a test need not wait a
     /// minute.
     pub fn set_rate_limit(&self, limit: Limit, requests: u32, per: Duration) {
-        self.state().resources.limits.set(limit, Quota { requests, per });
+        self.state().limits.set(limit, Quota { requests, per });
     }
 
     /// Signs an envelope as one of its recipients, given by id or by email address.
@@ -178,6 +202,7 @@ impl FakeServer {
     /// # Errors
     ///
     /// If there is no such envelope or recipient, the envelope is closed, or they have signed already.
+    /// Also under another OpenAPI document.
     pub fn sign(&self, envelope: impl AsRef<str>, recipient: impl AsRef<str>) -> Result<(), Refusal> {
         self.act_on(envelope.as_ref(), |envelopes, owner, id| {
             let recipient = envelopes.stored.get(owner, id)?.recipient_id(recipient.as_ref());
@@ -201,7 +226,7 @@ impl FakeServer {
     ///
     /// # Errors
     ///
-    /// If there is no such envelope, or it is closed.
+    /// If there is no such envelope, or it is closed. Also under another OpenAPI document.
     pub fn expire(&self, envelope: impl AsRef<str>) -> Result<(), Refusal> {
         self.act_on(envelope.as_ref(), |envelopes, owner, id| {
             envelopes.close(owner, id, EnvelopeState::Expired).map(drop)
@@ -209,18 +234,32 @@ impl FakeServer {
     }
 
     /// The envelopes that really exist, in every organisation, oldest first.
+    ///
+    /// # Panics
+    ///
+    /// If the OpenAPI document has no [`Route::CreateEnvelope`].
     pub fn envelopes(&self) -> Vec<EnvelopeRecord> {
-        self.state().resources.envelopes.stored.all().cloned().collect()
+        self.records().envelopes.stored.all().cloned().collect()
     }
 
     /// The invitations that would have been mailed, oldest first.
+    ///
+    /// # Panics
+    ///
+    /// As [`envelopes`](Self::envelopes) does.
     pub fn mails(&self) -> Vec<Mail> {
-        self.state().resources.envelopes.mails.clone()
+        self.records().envelopes.mails.clone()
     }
 
     /// The webhook deliveries since the last call, oldest first.
+    ///
+    /// # Panics
+    ///
+    /// Under another OpenAPI document, whose events the fake does not know.
     pub fn take_deliveries(&self) -> Vec<Delivery> {
-        mem::take(&mut self.state().resources.envelopes.events.outbox)
+        let mut state = self.state();
+        assert!(state.contract.is_bundled, "{}", Refusal::not_modelled("webhook deliveries"));
+        mem::take(&mut state.envelopes.events.outbox)
     }
 
     /// How many requests have arrived, whatever became of them.
@@ -235,10 +274,27 @@ impl FakeServer {
         self.state().requests.latest.iter().cloned().collect()
     }
 
+    /// Creates what can be created from made-up values, twice, so that the lists have two pages to check.
+    #[doc(hidden)]
+    pub fn add_samples(&self) {
+        let mut state = self.state();
+        let contract = Arc::clone(&state.contract);
+        let creates =
+            contract.operations.iter().filter(|it| it.method == Method::POST && !it.path.contains('{'));
+        for operation in creates.flat_map(|operation| [operation; 2]) {
+            let Some(schema) = contract.request_body(operation) else { continue };
+            let Ok(url) = format!("http://localhost{}", operation.path).parse() else { continue };
+            let headers = [(AUTHORIZATION, "Bearer samples"), (CONTENT_TYPE, "application/json")];
+            let headers =
+                headers.into_iter().map(|(name, value)| (name, HeaderValue::from_static(value))).collect();
+            let body = schema.sample("body").to_string().into();
+            state.handle(&Request { url, method: Method::POST, headers, body });
+        }
+    }
+
     fn client_with(&self, api_key: &str) -> Client {
         // Another document may keep the `/v1` in its server's URL.
-        let server = DEFAULT_BASE_URL.and_then(|url| url::Url::parse(url).ok());
-        let base_url = self.uri() + server.as_ref().map_or("", url::Url::path);
+        let base_url = self.uri() + &self.state().contract.base_path;
         let client = Client::builder().api_key(api_key).base_url(base_url).build();
         client.unwrap_or_else(|error| panic!("no client for the fake: {error}"))
     }
@@ -249,9 +305,20 @@ impl FakeServer {
         envelope: &str,
         act: impl FnOnce(&mut Envelopes, &Caller, &str) -> Result<(), Refusal>,
     ) -> Result<(), Refusal> {
-        let ServiceState { clock, resources, .. } = &mut *self.state();
-        let owner = Caller { organisation: resources.envelopes.stored.owner(envelope)?, now: clock.now() };
-        act(&mut resources.envelopes, &owner, envelope)
+        let ServiceState { clock, contract, envelopes, .. } = &mut *self.state();
+        if !contract.is_bundled {
+            return Err(Refusal::not_modelled("signing, declining or expiry"));
+        }
+        let owner = Caller { organisation: envelopes.stored.owner(envelope)?, now: clock.now() };
+        act(envelopes, &owner, envelope)
+    }
+
+    /// The state, for reading records. Empty ones would let a test pass that checks nothing.
+    fn records(&self) -> MutexGuard<'_, ServiceState> {
+        let state = self.state();
+        let can_send = state.contract.operations.iter().any(|it| it.route == Some(Route::CreateEnvelope));
+        assert!(can_send, "this OpenAPI document has no `envelopes.create`: read `requests()` instead");
+        state
     }
 
     fn state(&self) -> MutexGuard<'_, ServiceState> {

@@ -1,16 +1,20 @@
 //! A request's way through the fake: log, mocks, fault, route, rate limit or API key, idempotency key, work.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use http::StatusCode;
+use http::{Method, StatusCode};
 use tokio::sync::OnceCell;
 use wiremock::Request;
 
 use super::accounts::{Accounts, Caller};
 use super::clock::Clock;
+use super::contract::Contract;
+use super::envelopes::Envelopes;
 use super::faults::{Effect, Ending, Faults};
+use super::generic::Generic;
 use super::idempotency::{Claim, IdempotencyStore};
+use super::limits::Limits;
 use super::listener::{Handler, Served};
 use super::mocks::Mocks;
 use super::reconstruction::Reconstruction;
@@ -29,12 +33,19 @@ pub(super) struct Service {
 }
 
 impl Service {
-    pub fn new(uri: String) -> Self {
+    pub fn new(contract: Arc<Contract>, uri: String) -> Self {
+        let model = match contract.is_bundled {
+            true => Model::Reconstruction(Reconstruction::new(uri)),
+            false => Model::Generic(Generic::new(Arc::clone(&contract), uri)),
+        };
         let state = ServiceState {
             clock: Clock::start(),
             faults: Faults::new(),
             accounts: Accounts::default(),
-            resources: Reconstruction::new(uri),
+            contract,
+            model,
+            envelopes: Envelopes::new(),
+            limits: Limits::default(),
             requests: RequestLog::default(),
             stored_responses: IdempotencyStore::default(),
         };
@@ -69,16 +80,27 @@ pub(super) struct ServiceState {
     pub clock: Clock,
     pub faults: Faults,
     pub accounts: Accounts,
-    pub resources: Reconstruction,
+    pub contract: Arc<Contract>,
+    pub envelopes: Envelopes,
+    pub limits: Limits,
+    model: Model,
     pub requests: RequestLog,
     stored_responses: IdempotencyStore,
 }
 
+/// What does an operation's work.
+#[derive(Debug)]
+enum Model {
+    Reconstruction(Reconstruction),
+    Generic(Generic),
+}
+
 impl ServiceState {
     /// What to send back, or `None` to close the connection, and after how long.
-    fn handle(&mut self, request: &Request) -> (Option<FakeResponse>, Duration) {
-        let target = Target::of(request);
-        let effect = self.faults.draw(target.as_ref().map(|target| target.route)).unwrap_or_default();
+    pub fn handle(&mut self, request: &Request) -> (Option<FakeResponse>, Duration) {
+        let contract = Arc::clone(&self.contract);
+        let target = Target::of(request, &contract);
+        let effect = self.faults.draw(target.as_ref().map(|target| target.operation)).unwrap_or_default();
         let genuine = (!effect.skips_work).then(|| self.serve(target, request, &effect));
         let response = match effect.ending {
             Ending::Genuine => genuine.map(|served| served.unwrap_or_else(FakeResponse::from)),
@@ -90,7 +112,7 @@ impl ServiceState {
 
     fn serve(
         &mut self,
-        target: Option<Target>,
+        target: Option<Target<'_>>,
         request: &Request,
         effect: &Effect,
     ) -> Result<FakeResponse, Refusal> {
@@ -98,27 +120,44 @@ impl ServiceState {
         let target = target.ok_or_else(|| Refusal::not_found("operation", &operation()))?;
         let now = self.clock.now();
 
-        if !target.route.needs_api_key() {
+        let limit = target.public_limit(request);
+        if target.operation.public || limit.is_some() {
             let anyone = Caller { organisation: None, now };
-            let Some(limit) = target.route.public_limit() else {
-                return self.resources.work(&anyone, &target, request);
+            let Some(limit) = limit else {
+                return self.work(&anyone, &target, request);
             };
-            let usage = self.resources.limits.count(limit, CALLER_IP, now);
-            let result = usage.check().and_then(|()| self.resources.work(&anyone, &target, request));
+            let usage = self.limits.count(limit, CALLER_IP, now);
+            let result = usage.check().and_then(|()| self.work(&anyone, &target, request));
             return Ok(usage.report_on(result.unwrap_or_else(FakeResponse::from)));
         }
 
         let (api_key, organisation) = self.accounts.authenticate(request)?;
         let caller = Caller { organisation, now };
-        let Some(claim) = Claim::of(request, api_key)? else {
-            return self.resources.work(&caller, &target, request);
+        let takes_key = request.method == Method::POST || target.operation.keyed;
+        let Some(claim) = (if takes_key { Claim::of(request, api_key)? } else { None }) else {
+            return self.work(&caller, &target, request);
         };
         if let Some(replay) = self.stored_responses.replay(&claim, now)? {
             return Ok(replay);
         }
-        let response = self.resources.work(&caller, &target, request).unwrap_or_else(FakeResponse::from);
-        let is_kept = !effect.is_server_error() && response.status != StatusCode::TOO_MANY_REQUESTS;
+        let response = self.work(&caller, &target, request).unwrap_or_else(FakeResponse::from);
+        let is_kept = !effect.is_server_error()
+            && !response.status.is_server_error()
+            && response.status != StatusCode::TOO_MANY_REQUESTS;
         self.stored_responses.record(claim, now, effect.delay, is_kept.then(|| response.clone()));
         Ok(response)
+    }
+
+    fn work(
+        &mut self,
+        caller: &Caller,
+        target: &Target<'_>,
+        request: &Request,
+    ) -> Result<FakeResponse, Refusal> {
+        let Self { envelopes, limits, .. } = self;
+        match &mut self.model {
+            Model::Reconstruction(model) => model.work(caller, target, request, envelopes, limits),
+            Model::Generic(model) => model.work(caller, target, request, envelopes, limits),
+        }
     }
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::accounts::Caller;
 use super::collection::Collection;
 use super::input::Object;
-use super::multipart::FilePart;
+use super::multipart::ReceivedPart;
 use super::responses::{FakeResponse, Refusal, without_nulls};
 
 #[derive(Debug)]
@@ -24,8 +24,8 @@ impl Templates {
         }
     }
 
-    pub fn upload(&mut self, caller: &Caller, part: &FilePart<'_>) -> FakeResponse {
-        let file = |id| without_nulls(json!({ "id": id, "name": part.name, "size": part.content.len() }));
+    pub fn upload(&mut self, caller: &Caller, part: &ReceivedPart<'_>) -> FakeResponse {
+        let file = |id| without_nulls(json!({ "id": id, "name": part.filename, "size": part.content.len() }));
         FakeResponse::created(self.files.add(caller, file).clone())
     }
 

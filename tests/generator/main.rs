@@ -6,6 +6,7 @@ mod codegen;
 
 mod another_document;
 mod bundled_types;
+mod fake_server;
 mod lists;
 mod loading;
 mod names;
