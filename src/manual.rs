@@ -9,6 +9,7 @@ macro_rules! pages {
 pages! {
     readme: "README.md",
     architecture: "docs/architecture.md",
+    check_service: "docs/check-service.md",
     client: "docs/client.md",
     evidence: "docs/evidence.md",
     exactly_once: "docs/exactly-once.md",

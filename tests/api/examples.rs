@@ -18,7 +18,7 @@ const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Each example's executable, by name. Cargo is asked, since `cargo test --test api` alone would leave them
 /// missing or stale.
-static EXAMPLES: LazyLock<BTreeMap<String, PathBuf>> = LazyLock::new(|| {
+pub static EXAMPLES: LazyLock<BTreeMap<String, PathBuf>> = LazyLock::new(|| {
     let mut cargo = std::process::Command::new(env!("CARGO"));
     cargo.args(["build", "--examples", "--offline", "--message-format=json-render-diagnostics"]);
     // Cargo sets these for a test. Build scripts that watch them would run again, and again after that.

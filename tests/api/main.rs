@@ -1,5 +1,6 @@
 //! The integration tests. They share one binary, to keep links short.
 
+mod check_service;
 mod contract;
 mod decoding;
 mod downloads;
