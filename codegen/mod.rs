@@ -11,6 +11,8 @@ pub mod emit;
 pub mod fake;
 pub mod json;
 mod names;
+#[path = "../src/request/reserved_headers.rs"]
+mod reserved_headers;
 pub mod schema;
 
 use std::path::Path;

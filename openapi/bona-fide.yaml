@@ -30,6 +30,9 @@ paths:
       description: >-
         Mails a template to its recipients for signing.
       x-evidence: documented
+      x-dedupe:
+        compare: [template, recipients.email]
+        withdrawn: { status: [voided] }
       parameters:
         - $ref: '#/components/parameters/IdempotencyKey'
       requestBody:

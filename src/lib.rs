@@ -1,5 +1,5 @@
 //! A typed async client for the Bona Fide e-signature API. **A call takes effect once, or says exactly
-//! what is in doubt.** Idempotency keys, retries and rate-limit pacing need no set-up.
+//! what is in doubt.** Idempotency keys, retries and flow control need no set-up.
 //!
 //! This crate is unofficial. Its OpenAPI document is a reconstruction, and it has not been run against the
 //! live service. Each method and field says whether it is documented or guessed.
@@ -31,22 +31,24 @@
 //! | To | See |
 //! |---|---|
 //! | Find an operation | [`resources`], each reached from a method of [`Client`] |
-//! | Build a request or read an answer | [`types`], and [`Response`] |
+//! | Build a request or read a response | [`types`], and [`Response`] |
 //! | Set a key, a deadline or a header on a call | [`Call`] |
-//! | Learn whether a failed call took effect | [`Error`], [`Outcome`] and [`ErrorKind`] |
+//! | Send thousands of envelopes | [`Batch`] |
+//! | Decide what to do about a failed call | [`Error::action`] |
 //! | Read a whole list | [`Call::items`] |
 //! | Move a file | [`Upload`] and [`Call::save_to`] |
 //! | Wait for signatures | [`Call::poll_until`] |
-//! | Set a proxy, a certificate or the retries | [`ClientBuilder`] |
+//! | Set a proxy, the retries or a metrics hook | [`ClientBuilder`] |
+//! | Stop cleanly | [`Client::shutdown`] |
 //! | Work round a wrong guess | [`Call::path`], [`Call::json`], [`Call::decode`] and [`Client::request`] |
 //!
 //! # Which way to send
 //!
 //! | | One envelope, despite |
 //! |---|---|
-//! | `create(body)` | Lost answers |
-//! | `create(body).idempotency_key(key)` | Also a job that runs again within 24 hours |
-//! | `create_once(id, body)` | Also any later run, and a server that fails after doing the work |
+//! | `create(body)` | Lost responses, and a server that fails after doing the work |
+//! | `create_once(id, body)` | Also a job that runs again, on any day |
+//! | `create_many(rows)` | The same for each row of a batch |
 //!
 //! The manual is in the `docs` folder of the source.
 //!
@@ -58,89 +60,53 @@
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
-// What a user holds.
-mod call;
-mod client;
-mod client_builder;
-mod download;
-mod error;
-mod pagination;
-mod poll;
-mod problem;
-mod progress;
-mod response;
-mod streaming;
-mod upload;
-
-// From a call to the bytes of its request.
-mod api_key;
-mod base_url;
-mod draft;
-mod idempotency;
-mod multipart;
-mod operation;
-mod parameters;
-mod pinned_file;
-mod request;
-mod settings;
-mod upload_body;
-
-// The loop that sends it.
-mod advice;
-mod attempt;
-mod backoff;
-mod budget;
-mod deadline;
-mod engine;
-mod outcome;
-mod pacing;
-mod retry;
-mod stand_in;
-mod trace;
-mod transport;
-mod window;
-
-// From an answer's bytes to a result.
-mod answer;
-mod next_page;
-mod outline;
-mod rate_limit;
-mod read;
-mod sink;
-
-// The types and resources of the OpenAPI document.
-mod generated;
-mod model;
-
-#[cfg(doctest)]
-mod manual;
-#[cfg(test)]
-mod properties;
-#[cfg(test)]
-mod simulation;
-#[cfg(feature = "testing")]
-mod stubs;
+// The layers. Each imports only from those after it.
 #[cfg(feature = "testing")]
 pub mod testing;
 
+mod client;
+
+mod call;
+
+mod engine;
+
+mod request;
+
+mod report;
+
+mod model;
+
+// Tests that need the crate's insides.
+#[cfg(test)]
+#[path = "../tests/internal/mod.rs"]
+mod internal;
+#[cfg(doctest)]
+#[path = "../tests/internal/manual.rs"]
+mod manual;
+
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use backoff::RetryPolicy;
 pub use call::Call;
+pub use call::batch::{Batch, Rows};
+pub use call::batch_report::Report;
+pub use call::streaming::Streaming;
 pub use client::Client;
-pub use client_builder::ClientBuilder;
-pub use error::{Error, ErrorKind};
-pub use generated::{resources, types};
-pub use idempotency::IdempotencyKey;
+pub use client::builder::ClientBuilder;
+pub use client::generated::{resources, types};
+pub use engine::backoff::RetryPolicy;
 pub use model::{IntoOption, InvalidTimestamp, Pair, Timestamp};
-pub use operation::List;
-pub use outcome::Outcome;
-pub use problem::{Problem, ProblemKind};
-pub use progress::Progress;
-pub use rate_limit::RateLimit;
-pub use response::{Meta, Response};
-pub use streaming::Streaming;
-pub use upload::Upload;
+pub use report::action::Action;
+pub use report::attempt::{Attempt, NextStep};
+pub use report::error::Error;
+pub use report::idempotency_key::IdempotencyKey;
+pub use report::kind::ErrorKind;
+pub use report::outcome::Outcome;
+pub use report::problem::{Problem, ProblemKind};
+pub use report::progress::Progress;
+pub use report::rate_limit::RateLimit;
+pub use report::response::{Meta, Response};
+pub use request::operation::List;
+pub use request::upload::Upload;
 
 // Every foreign type that the API shows.
 #[doc(no_inline)]

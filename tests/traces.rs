@@ -28,16 +28,17 @@ async fn traces_tell_every_retry_and_wait_and_nothing_tells_a_secret() {
 
     let log = fs::read_to_string(log.path()).unwrap();
     for expected in [
-        r#"otel.name="envelopes.create" otel.kind="client" http.request.method="POST" url.template="/v1/envelopes""#,
+        r#"otel.name="envelopes.create" otel.kind="internal"}:attempt{otel.name="POST /v1/envelopes" otel.kind="client" http.request.method="POST" url.template="/v1/envelopes""#,
         r#"server.address="127.0.0.1""#,
         r#"retrying reason="server fault" wait_ms="#,
         r#"http.request.resend_count=1 http.response.status_code=503 error.type="503""#,
-        r#"retrying reason="no answer""#,
+        r#"retrying reason="no response""#,
         r#"retrying reason="rate limited""#,
-        r#"http.response.status_code=201 http.request.resend_count=3"#,
-        r#"waited reason="rate limit" wait_ms="#,
+        r#"http.request.resend_count=3 http.response.status_code=201"#,
+        r#"waited reason="queue" wait_ms="#,
         r#"otel.status_code="ERROR" error.type="Decode""#,
         "WARN",
+        "may have run twice",
     ] {
         assert!(log.contains(expected), "{expected} is not in:\n{log}");
     }
@@ -52,7 +53,7 @@ async fn retry_and_wait() {
     let last = used_up.iter().fold(created(), |step, (name, value)| step.header(name, value));
     let wire = Wire::serving([answer(503, ""), dropped(), problem(429, "rate-limited"), last]);
     let client = wire.client();
-    client.envelopes().create(offer()).await.unwrap();
+    client.envelopes().create(offer()).idempotency_key("job-1").await.unwrap();
     client.envelopes().create(offer()).await.unwrap();
 }
 
@@ -94,6 +95,10 @@ async fn handle_secrets() -> String {
     shown.push(format!("{:?}", client.request(Method::GET, format!("/v1/other?token={SECRET}"))));
     shown.push(format!("{:#?}", client.envelopes().create_session("env_1", "rcp_1").await.unwrap()));
     shown.push(format!("{:?}", client.templates().get("tpl_1").await.unwrap()));
+    let raw = json!({"url": format!("https://sign.test/s/{SECRET}?t={SECRET}"), "all": [{"signingSecret": SECRET}]});
+    let wire = Wire::serving([answer(200, raw.to_string())]);
+    let raw = wire.client().request(Method::GET, "/v1/other").await.unwrap();
+    shown.push(format!("{raw:?} {raw:#?}"));
     let wire = Wire::serving([answer(200, json!({"data": [{"id": "x", "secret": SECRET}]}).to_string())]);
     shown.push(format!("{:?}", wire.client().webhook_endpoints().list().await.unwrap()));
     shown.join("\n")

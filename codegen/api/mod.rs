@@ -2,6 +2,7 @@
 
 mod answer;
 mod body;
+mod dedupe;
 mod extensions;
 mod media;
 mod naming;
@@ -15,6 +16,7 @@ use std::collections::HashMap;
 
 pub use answer::{Answer, Payload};
 pub use body::{Body, Encoding, FilePart};
+pub use dedupe::Dedupe;
 pub use extensions::Extensions;
 use indexmap::IndexMap;
 pub use paging::{Next, Paging};
@@ -73,6 +75,7 @@ pub struct Operation {
     pub paging: Option<Paging>,
     /// What the client does otherwise than the document asks, or cannot do for it.
     pub warnings: Vec<String>,
+    pub dedupe: Option<Dedupe>,
 }
 
 /// An operation as it stands in the document.
@@ -186,6 +189,7 @@ impl Operation {
             public: security == Security::Public,
             has_own_server,
             extensions: Extensions::of(node),
+            dedupe: Dedupe::of(node, body.as_ref(), &schemas.types),
             parameters,
             body,
             body_with_files,

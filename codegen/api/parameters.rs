@@ -7,11 +7,8 @@ use crate::codegen::Result;
 use crate::codegen::document::Document;
 use crate::codegen::json::Json;
 use crate::codegen::names::pascal;
+use crate::codegen::reserved_headers::why_reserved;
 use crate::codegen::schema::{About, Constant, Normaliser, Ty};
-
-/// Headers that the engine sets.
-const MANAGED: [&str; 6] =
-    ["accept", "authorization", "content-length", "content-type", "host", "idempotency-key"];
 
 #[derive(Debug)]
 pub struct Parameter {
@@ -100,7 +97,9 @@ pub fn read<'a>(
         let location = match place {
             "path" => Location::Path,
             "query" => Location::Query(Style::of(node)),
-            "header" if !MANAGED.contains(&key.as_str()) => Location::Header,
+            "header" if why_reserved(&key).is_none() && !matches!(&*key, "accept" | "content-type") => {
+                Location::Header
+            }
             "header" | "cookie" => continue,
             _ => return Err(document.error(node, "`in` must be `path`, `query`, `header` or `cookie`")),
         };

@@ -10,15 +10,15 @@ use crate::codegen::api::{Body, Encoding, FilePart, Location, Operation, Paramet
 use crate::codegen::names::{Namespace, snake};
 use crate::codegen::schema::{About, Shape, Types};
 
-/// What `Call` has already, or gets from a trait.
+/// The public methods that `Call` has already, or gets from a trait.
 const CALL_METHODS: &[&str] = &[
     "attempt_timeout",
+    "auto_external_id",
     "auto_key",
     "bytes",
     "clone",
     "deadline",
     "decode",
-    "download",
     "header",
     "idempotency_key",
     "into",
@@ -26,18 +26,15 @@ const CALL_METHODS: &[&str] = &[
     "items",
     "json",
     "max_response_size",
-    "new",
     "on_progress",
     "pages",
     "path",
     "poll",
     "poll_until",
     "query",
-    "reading",
     "retry",
     "save_to",
     "stream",
-    "walk",
     "without_api_key",
 ];
 
@@ -56,6 +53,8 @@ pub struct Arguments {
     pub required: Vec<Argument>,
     /// The call's setters, each of which takes a `value`.
     pub optional: Vec<Argument>,
+    /// In a batch, the body: each row brings one, which `write` takes with the row's `external_id`.
+    pub row: Option<Argument>,
     /// Statements that need nothing from the caller.
     pub constants: Vec<TokenStream>,
     required_names: Namespace,
@@ -63,12 +62,16 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    pub fn of(operation: &Operation, variation: Variation, types: &Types) -> Self {
+    pub fn of(operation: &Operation, variation: Variation, label: &str, types: &Types) -> Self {
         let mut arguments = Self {
             required: Vec::new(),
             optional: Vec::new(),
+            row: None,
             constants: Vec::new(),
-            required_names: Namespace::reserving(&["draft"], "_param"),
+            required_names: Namespace::reserving(
+                if variation == Variation::Many { &["draft", "rows"] } else { &["draft"] },
+                "_param",
+            ),
             optional_names: Namespace::reserving(CALL_METHODS, "_param"),
         };
         for parameter in &operation.parameters {
@@ -78,19 +81,31 @@ impl Arguments {
             let role = "Your own id for this very document, and not for its recipient. It must not be empty."
                 .to_owned();
             arguments.add("external_id", true, &About::default(), role, |id| {
-                (quote!(impl std::fmt::Display), quote!(draft.once(#id.to_string());))
+                (quote!(impl std::fmt::Display), quote!(draft.once(#label, #id.to_string());))
             });
         }
         let body =
             if variation == Variation::WithFiles { &operation.body_with_files } else { &operation.body };
         if let Some(body) = body {
-            arguments.add_body(body, body.required || variation == Variation::Once, types);
+            arguments.add_body(
+                body,
+                body.required || matches!(variation, Variation::Once | Variation::Many),
+                types,
+            );
             // A lone file is the point of the call if nothing else is in the body, or JSON would do without it.
             let is_the_point =
                 body.files().len() == 1 && (body.ty().is_none() || variation == Variation::WithFiles);
             for file in body.files() {
                 arguments.add_file(file, file.required || is_the_point);
             }
+        }
+        if variation == Variation::Many {
+            arguments.optional.clear();
+            let once = quote!(draft.once(#label, external_id););
+            arguments.row = arguments
+                .required
+                .pop()
+                .map(|body| Argument { write: [once, body.write].into_iter().collect(), ..body });
         }
         arguments
     }

@@ -8,7 +8,10 @@ use super::prose;
 use crate::codegen::api::Operation;
 
 const ONCE: &str = "**Safe to run again:** it sets `externalId` and `dedupeOn` over whatever the body has, \
-    so that a second run, on any day and under any key, creates nothing new.";
+    so that a second run, on any day and under any key, creates nothing new. If the id belongs to \
+    something else, the error is a [`Conflict`](crate::ErrorKind::Conflict).";
+const MANY: &str = "**A batch:** `rows` is an iterator or a stream of `(external id, body)`, each of which is \
+    sent at most once, on any run. See [`Batch`].";
 const WITH_FILES: &str = "Sends the body as a multipart form, with its files.";
 const KEYED: &str = "It gets an `Idempotency-Key`, so a retry cannot be taken for a new request.";
 const PUBLIC: &str = "It is public, and is sent without the API key.";
@@ -19,6 +22,7 @@ pub fn of(operation: &Operation, variation: Variation, arguments: &Arguments) ->
     let Operation { summary, about, method, path, .. } = operation;
     let notes = [
         (ONCE, variation == Variation::Once),
+        (MANY, variation == Variation::Many),
         (WITH_FILES, variation == Variation::WithFiles),
         (KEYED, operation.keyed),
         (PUBLIC, operation.public),

@@ -5,7 +5,7 @@ use quote::quote;
 
 use super::arguments::{Argument, Arguments};
 use super::{ident, method_docs, prose, rust_type};
-use crate::codegen::api::{Encoding, Operation, Payload};
+use crate::codegen::api::{Operation, Payload};
 use crate::codegen::names::Namespace;
 use crate::codegen::schema::{Shape, Ty, Types};
 
@@ -15,18 +15,22 @@ pub enum Variation {
     Plain,
     /// Deduplicated by the caller's own id.
     Once,
+    /// `Once` for each row of a batch.
+    Many,
     /// With the multipart body in place of the JSON one.
     WithFiles,
 }
 
 impl Variation {
-    pub fn all_of(operation: &Operation, types: &Types) -> impl Iterator<Item = Self> {
-        let body = operation.body.as_ref().map(|body| &body.encoding);
-        let dedupes = matches!(body, Some(Encoding::Json(ty)) if can_dedupe(ty, types));
-        let with_files = operation.body_with_files.is_some();
-        [Some(Self::Plain), dedupes.then_some(Self::Once), with_files.then_some(Self::WithFiles)]
-            .into_iter()
-            .flatten()
+    pub fn all_of(operation: &Operation) -> impl Iterator<Item = Self> {
+        let (dedupes, with_files) = (operation.dedupe.is_some(), operation.body_with_files.is_some());
+        let all = [
+            (Self::Plain, true),
+            (Self::Once, dedupes),
+            (Self::Many, dedupes),
+            (Self::WithFiles, with_files),
+        ];
+        all.into_iter().filter_map(|(variation, applies)| applies.then_some(variation))
     }
 
     pub fn name(self, operation: &Operation, taken: &mut Namespace) -> String {
@@ -34,21 +38,9 @@ impl Variation {
         match self {
             Self::Plain => operation.name.clone(),
             Self::Once => taken.claim(format!("{stem}_once")),
+            Self::Many => taken.claim(format!("{stem}_many")),
             Self::WithFiles => taken.claim(format!("{stem}_with_files")),
         }
-    }
-}
-
-/// Whether a body has `externalId` and `dedupeOn`, in each of its variants if it is a union.
-fn can_dedupe(ty: &Ty, types: &Types) -> bool {
-    let has_both = |ty| {
-        ["externalId", "dedupeOn"].iter().all(|name| types.fields(ty).iter().any(|field| field.name == *name))
-    };
-    match types.shape(ty) {
-        Some(Shape::Union(union)) => {
-            !union.variants.is_empty() && union.variants.iter().all(|variant| has_both(&variant.ty))
-        }
-        _ => has_both(ty),
     }
 }
 
@@ -60,8 +52,9 @@ pub struct Method<'a> {
 }
 
 impl<'a> Method<'a> {
-    pub fn new(operation: &'a Operation, variation: Variation, types: &'a Types) -> Self {
-        Self { operation, variation, arguments: Arguments::of(operation, variation, types), types }
+    /// `label` is `resource.method`.
+    pub fn new(operation: &'a Operation, variation: Variation, label: &str, types: &'a Types) -> Self {
+        Self { operation, variation, arguments: Arguments::of(operation, variation, label, types), types }
     }
 
     pub fn needs_marker(&self) -> bool {
@@ -79,29 +72,38 @@ impl<'a> Method<'a> {
             .chain(self.arguments.required.iter().map(|argument| &argument.write))
             .collect();
         let mutable = (!writes.is_empty()).then(|| quote!(mut));
-        let (output, call) = self.answer();
+        let (output, decode) = self.output();
+        if let Some(Argument { name: body, accepts, write, .. }) = &self.arguments.row {
+            return quote! {
+                #docs
+                pub fn #name<'a, Source>(&self, #(#arguments,)* rows: impl Rows<'a, #accepts, Source>) -> Batch<'a, #output> {
+                    let #mutable draft = Draft::new(&#facts);
+                    #(#writes)*
+                    Batch::new(invocation(&self.client, draft), rows.into_rows(), #decode, |draft, external_id, #body| { #write })
+                }
+            };
+        }
         let marker = marker.iter();
         quote! {
             #docs
             pub fn #name(&self, #(#arguments),*) -> Call<#output #(, resources::#marker)*> {
                 let #mutable draft = Draft::new(&#facts);
                 #(#writes)*
-                #call
+                call::new(invocation(&self.client, draft), #decode)
             }
         }
     }
 
-    /// The type of the answer, and the expression that makes the call.
-    fn answer(&self) -> (TokenStream, TokenStream) {
-        let (output, read) = match &self.operation.answer.payload {
-            Payload::Download => return (quote!(bytes::Bytes), quote!(Call::download(&self.client, draft))),
+    /// The type of the result, and the function that decodes it.
+    fn output(&self) -> (TokenStream, TokenStream) {
+        match &self.operation.answer.payload {
+            Payload::Download => (quote!(bytes::Bytes), quote!(read::bytes)),
             Payload::Nothing => (quote!(()), quote!(read::nothing)),
             Payload::Undescribed => (quote!(serde_json::Value), quote!(read::anything)),
             Payload::Text => (quote!(String), quote!(read::text)),
             Payload::Json(ty) => (rust_type(ty, self.types), quote!(read::json)),
             Payload::ByStatus { union, optional } => by_status(union, *optional, self.types),
-        };
-        (output, quote!(Call::new(&self.client, draft, #read)))
+        }
     }
 
     pub fn setters(&self, marker: &Ident) -> TokenStream {
@@ -110,8 +112,10 @@ impl<'a> Method<'a> {
             quote! {
                 #docs
                 pub fn #name(mut self, value: #accepts) -> Self {
-                    let draft = &mut self.draft;
-                    #write
+                    self.state.edit(|call| {
+                        let draft = &mut call.draft;
+                        #write
+                    });
                     self
                 }
             }

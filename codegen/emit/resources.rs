@@ -6,7 +6,7 @@ use quote::quote;
 
 use super::methods::{Method, Variation};
 use super::{ident, optional, prose, rust_type};
-use crate::codegen::api::{Api, Next, Operation, Paging, Resource};
+use crate::codegen::api::{Api, Dedupe, Next, Operation, Paging, Payload, Resource};
 use crate::codegen::names::{Namespace, pascal};
 use crate::codegen::schema::{Ty, Types};
 
@@ -70,9 +70,9 @@ impl Output {
             let name = format!("{}.{}", resource.name, operation.name);
             let facts = ident(&self.static_names.claim(name.to_shouty_snake_case()));
             self.implementations.push(self::facts(&facts, &name, operation));
-            for variation in Variation::all_of(operation, types) {
+            for variation in Variation::all_of(operation) {
                 let name = variation.name(operation, &mut method_names);
-                let method = Method::new(operation, variation, types);
+                let method = Method::new(operation, variation, &format!("{}.{name}", resource.name), types);
                 let marker = method.needs_marker().then(|| self.add_marker(handle, &name));
                 methods.push(method.define(&ident(&name), &facts, marker.as_ref()));
                 if let Some(marker) = marker {
@@ -120,6 +120,15 @@ fn facts(facts: &Ident, name: &str, operation: &Operation) -> TokenStream {
     let is_usual = answer.accept.iter().all(|media| media == "application/json");
     let accept =
         (!is_usual).then(|| format!("{}, application/problem+json", answer.accept.join(", "))).into_iter();
+    let returns = ident(match answer.payload {
+        Payload::Json(_) | Payload::ByStatus { .. } => "Json",
+        Payload::Nothing | Payload::Undescribed | Payload::Text => "Other",
+        Payload::Download => "File",
+    });
+    let dedupe = operation.dedupe.iter().map(|Dedupe { on, compare, withdrawn }| {
+        let withdrawn = withdrawn.iter().map(|(path, value)| quote!((&[#(#path),*], #value)));
+        quote!(&Dedupe { on: #on, compare: &[#(&[#(#compare),*]),*], withdrawn: &[#(#withdrawn),*] })
+    });
     let group = extensions.limit_group.iter();
     quote! {
         static #facts: Operation = Operation {
@@ -127,6 +136,8 @@ fn facts(facts: &Ident, name: &str, operation: &Operation) -> TokenStream {
             method: http::Method::#method,
             path: #path,
             #(accept: #accept,)*
+            returns: Returns::#returns,
+            #(dedupe: Some(#dedupe),)*
             #(#flags: true,)*
             #(limit_group: Some(#group),)*
             ..Operation::PLAIN
@@ -157,7 +168,7 @@ fn list(marker: &Ident, operation: &Operation, types: &Types) -> Option<TokenStr
         impl List for resources::#marker {
             type Page = #page;
             type Item = #item;
-            const PAGING: Paging = Paging { items: #name, members: &[#(#members),*], next: Next::#next };
+            const PAGING: Paging = Paging { items: #name, fields: &[#(#members),*], next: Next::#next };
         }
     })
 }

@@ -12,7 +12,7 @@ use super::mismatch;
 pub(crate) struct Unreadable(pub String);
 
 pub(crate) fn decode<T: DeserializeOwned>(body: &[u8]) -> Result<T, Unreadable> {
-    decode_with(body, || PhantomData)
+    decode_with(body, || PhantomData).or_else(|why| decode_with(&repair(body).ok_or(why)?, || PhantomData))
 }
 
 /// `seed` is called a second time only to describe a failure.
@@ -35,11 +35,13 @@ pub(crate) fn decode_with<'a, S: DeserializeSeed<'a>>(
     })
 }
 
-/// Replaces each half of a surrogate pair that lacks the other, if there is any.
+/// Replaces each byte that is not UTF-8, and each half of a surrogate pair that lacks the other, if there is any.
 ///
-/// JavaScript writes one for text that was cut in the middle of an emoji. JSON allows it and Rust's strings
+/// JavaScript writes such a half for text that was cut in the middle of an emoji. JSON allows it and Rust's strings
 /// do not, so one such name would make its whole page unreadable.
-pub(crate) fn fix_surrogates(body: &Bytes) -> Option<Bytes> {
+pub(crate) fn repair(given: &[u8]) -> Option<Bytes> {
+    let text = String::from_utf8_lossy(given);
+    let body = text.as_bytes();
     let unit = |at: usize| {
         let digits = body.get(at..at + 6)?.strip_prefix(b"\\u")?;
         u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
@@ -56,5 +58,5 @@ pub(crate) fn fix_surrogates(body: &Bytes) -> Option<Bytes> {
             _ => 1,
         };
     }
-    (fixed != *body).then(|| fixed.into())
+    (fixed != given).then(|| fixed.into())
 }

@@ -25,17 +25,18 @@ mod reconstruction;
 mod records;
 mod request_log;
 mod responses;
+mod results;
 mod route;
 mod server;
 mod service;
 mod templates;
 
-pub use crate::stubs::{error, error_from_answer, response, response_with};
 pub use events::Delivery;
 pub use faults::Fault;
 pub use limits::Limit;
 pub use records::{EnvelopeRecord, EnvelopeState, Mail, RecipientRecord};
 pub use responses::Refusal;
+pub use results::{error, error_from_answer, response, response_with};
 pub use route::Route;
 pub use server::FakeServer;
 /// For the mocks that [`FakeServer::mount`] takes.

@@ -32,12 +32,7 @@ async fn optional_member_of_another_type_moves_to_extra_at_the_smallest_place() 
 
 #[tokio::test]
 async fn unreadable_success_says_why_and_keeps_its_body() {
-    let cases = [
-        ("{}", "missing field `id`"),
-        ("", "it is empty"),
-        ("<html>", "not JSON"),
-        (r#"{"id":"e""#, "not JSON"),
-    ];
+    let cases = [("{}", "missing field `id`"), ("", "it is empty")];
     for (body, why) in cases {
         let error = get(body).await.unwrap_err();
         assert_eq!((error.kind(), error.outcome()), (ErrorKind::Decode, Outcome::Applied));

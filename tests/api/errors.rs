@@ -23,15 +23,15 @@ async fn message_alone_tells_the_operation_the_cause_and_the_next_step() {
     let get = |client: &Client| client.envelopes().get("env_1");
     let cases = [
         (
-            failure(problem(503, "down"), create).await,
-            "envelopes.create: the server answered 503 Service Unavailable (down): Words on down (1 attempt). \
+            failure(problem(408, "slow"), create).await,
+            "envelopes.create: the server answered 408 Request Timeout (slow): Words on slow (1 attempt). \
              It may have taken effect; to resume it, repeat the call with the idempotency key \"job-1\", which \
-             holds for 24 hours and for the same API key. A 5xx is not stored: if it came after the work, \
-             resuming does that again",
+             holds for 24 hours and for the same API key",
         ),
+        (failure(problem(503, "down"), create).await, "so check before you repeat it"),
         (
             failure(problem(422, "invalid").replayed(), create).await,
-            "(1 attempt). This refusal is a stored replay for the key \"job-1\"; to try again, use a new key",
+            "(1 attempt). This response is a stored replay for the key \"job-1\"; to try again, use a new key",
         ),
         (
             failure(problem(422, "idempotency-key-reused"), create).await,
@@ -54,14 +54,14 @@ async fn message_alone_tells_the_operation_the_cause_and_the_next_step() {
 }
 
 #[tokio::test]
-async fn key_that_would_only_replay_a_refusal_is_not_offered_for_resuming() {
+async fn key_that_would_only_replay_an_error_is_not_offered_for_resuming() {
     let wire = Wire::serving([answer(500, ""), problem(409, "already-voided")]);
     let message = wire.client().envelopes().void("env_1").await.unwrap_err().to_string();
     assert!(message.ends_with("so check before you repeat it"), "{message}");
 }
 
 #[tokio::test]
-async fn error_keeps_the_whole_answer() {
+async fn error_keeps_the_whole_response() {
     let step = problem(429, "rate-limited")
         .header("retry-after", "7")
         .header("ratelimit-limit", "30, 30;w=60")

@@ -34,6 +34,7 @@ async fn bytes_of_a_create_are_pinned() {
         head.sort_unstable();
         let expected = [
             "POST /v1/envelopes HTTP/1.1",
+            "accept-encoding: gzip",
             "accept: application/json, application/problem+json",
             &format!("authorization: Bearer {API_KEY}"),
             &format!("content-length: {}", body.len()),

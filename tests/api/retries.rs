@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::wire::{Step, Wire, answer, builder, closed_port, created, dropped, offer, problem, stalled};
 
-/// How a call ends when its first answer is the row's and its second a success.
+/// How a call ends when its first response is the row's and its second a success.
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Then {
     Retries,
@@ -41,11 +41,11 @@ async fn then(first: Step, call: impl Fn(&Client) -> Call<Value>) -> Then {
 }
 
 #[tokio::test]
-async fn each_answer_is_retried_or_not_as_the_table_says() {
+async fn each_response_is_retried_or_not_as_the_table_says() {
     let now = |step: Step| step.header("retry-after", "0");
     let moved = |status| answer(status, "").header("location", "/elsewhere");
-    let refused = [Stops(NotApplied); 3];
-    let no_verdict_on_own_key = [Stops(NotApplied), Stops(Unknown), Stops(NotApplied)];
+    let rejected = [Stops(NotApplied); 3];
+    let earlier_run_possible = [Stops(NotApplied), Stops(Unknown), Stops(NotApplied)];
     let in_doubt = [Retries, Retries, Stops(Unknown)];
     // The columns: an automatic key, the caller's key, no key.
     let table = [
@@ -58,24 +58,37 @@ async fn each_answer_is_retried_or_not_as_the_table_says() {
         (problem(503, "idempotency-key-reused"), in_doubt),
         (answer(408, ""), in_doubt),
         (problem(409, "idempotency-in-progress"), in_doubt),
-        (problem(409, "already-voided"), refused),
+        (problem(409, "already-voided"), earlier_run_possible),
         (problem(429, "rate-limited"), [Retries; 3]),
         (answer(429, "slow down"), [Retries, Retries, Stops(NotApplied)]),
-        (problem(429, "rate-limited").replayed(), [Retries, Stops(NotApplied), Stops(NotApplied)]),
-        (problem(422, "invalid"), refused),
-        (now(problem(422, "invalid")), refused),
-        (problem(422, "invalid").replayed(), refused),
-        (problem(422, "idempotency-key-reused"), no_verdict_on_own_key),
-        (now(answer(400, "")), refused),
-        (problem(404, "not-found"), refused),
-        (answer(404, "<html>No route</html>"), no_verdict_on_own_key),
-        (answer(409, ""), no_verdict_on_own_key),
-        (answer(401, ""), no_verdict_on_own_key),
-        (answer(403, ""), no_verdict_on_own_key),
-        (moved(302), no_verdict_on_own_key),
-        (moved(307), no_verdict_on_own_key),
+        (problem(429, "rate-limited").replayed(), [Retries, Stops(Unknown), Stops(NotApplied)]),
+        (problem(422, "invalid"), rejected),
+        (now(problem(422, "invalid")), rejected),
+        (problem(422, "invalid").replayed(), rejected),
+        (problem(422, "idempotency-key-reused"), earlier_run_possible),
+        (now(answer(400, "")), rejected),
+        (problem(404, "not-found"), rejected),
+        (answer(404, "<html>No route</html>"), earlier_run_possible),
+        (answer(409, ""), earlier_run_possible),
+        (answer(401, ""), earlier_run_possible),
+        (answer(403, ""), earlier_run_possible),
+        (moved(302), earlier_run_possible),
+        (moved(307), earlier_run_possible),
         (moved(303), [Stops(Unknown); 3]),
-        (answer(201, "<html>"), [Stops(Applied); 3]),
+        (answer(501, ""), [Stops(Unknown); 3]),
+        (answer(505, ""), [Stops(Unknown); 3]),
+        (problem(429, "plan-limit"), earlier_run_possible),
+        (now(problem(429, "plan-limit")), [Retries, Retries, Stops(NotApplied)]),
+        (problem(422, "invalid-state"), earlier_run_possible),
+        (answer(200, "<html>Sign in</html>"), in_doubt),
+        (answer(200, "<html>Sign in</html>").header("content-type", "text/html").cut(), in_doubt),
+        (answer(200, "Back soon"), in_doubt),
+        (answer(200, r#"{"id":"env_1""#), in_doubt),
+        (answer(200, "{not: json}"), in_doubt),
+        (answer(200, r#"{"error":"no"}"#), [Stops(Unknown); 3]),
+        (problem(200, "plan-limit"), [Stops(Unknown); 3]),
+        (answer(201, "<html>").replayed(), [Stops(Applied); 3]),
+        (answer(200, "<html>").header("x-deduplicated", "true"), [Stops(Applied); 3]),
     ];
     for (first, expected) in table {
         let row = || first.clone();
@@ -85,7 +98,7 @@ async fn each_answer_is_retried_or_not_as_the_table_says() {
 }
 
 #[tokio::test]
-async fn stalled_answer_is_retried_only_when_repeatable() {
+async fn stalled_response_is_retried_only_when_repeatable() {
     let brief = Duration::from_millis(500);
     for (first, unkeyed) in [(stalled(), Unknown), (created().stalled_midway(), Applied)] {
         let found = tokio::join!(
@@ -177,7 +190,7 @@ async fn failure(steps: impl IntoIterator<Item = Step>, call: impl Fn(&Client) -
 }
 
 #[tokio::test]
-async fn later_refusal_does_not_clear_an_earlier_doubt() {
+async fn later_rejection_does_not_clear_an_earlier_doubt() {
     for doubt in [dropped(), answer(500, ""), problem(409, "idempotency-in-progress")] {
         assert_eq!(failure([doubt, problem(422, "invalid")], automatic_key).await.outcome(), Unknown);
     }
@@ -185,7 +198,7 @@ async fn later_refusal_does_not_clear_an_earlier_doubt() {
 }
 
 #[tokio::test]
-async fn may_have_repeated_unless_the_answer_replays_the_only_doubt() {
+async fn may_have_repeated_unless_the_response_replays_the_only_doubt() {
     let running = || problem(409, "idempotency-in-progress");
     let cases = [
         (vec![created()], false),
@@ -201,11 +214,17 @@ async fn may_have_repeated_unless_the_answer_replays_the_only_doubt() {
         let repeated = async |call: fn(&Client) -> Call<Value>| {
             call(&Wire::serving(steps.clone()).client()).await.unwrap().meta().may_have_repeated()
         };
-        assert_eq!(repeated(automatic_key).await, expected, "{steps:?}");
+        assert_eq!(repeated(own_key).await, expected, "{steps:?}");
+        assert_eq!(repeated(|client| automatic_key(client).auto_external_id(false)).await, expected);
+        assert!(!repeated(automatic_key).await);
         assert!(!repeated(|client| client.envelopes().create_once("offer-1", offer()).decode()).await);
         assert!(!repeated(|client| client.envelopes().get("env_1").decode()).await);
     }
-    assert!(failure([answer(500, ""), answer(201, "<html>")], automatic_key).await.may_have_repeated());
+    assert!(
+        failure([answer(500, ""), dropped(), answer(201, "<html>").replayed()], own_key)
+            .await
+            .may_have_repeated()
+    );
 }
 
 #[tokio::test]

@@ -33,7 +33,7 @@ impl TlsServer {
         let config = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into());
         let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
         let mut config = config.with_single_cert(vec![issued.cert.der().clone()], key).unwrap();
-        config.alpn_protocols = vec![protocol.into()];
+        config.alpn_protocols = vec![protocol.into(), "http/1.1".into()];
         let acceptor = TlsAcceptor::from(Arc::new(config));
 
         let socket = TcpListener::bind("127.0.0.1:0").await.unwrap();
@@ -74,7 +74,7 @@ impl TlsServer {
 
     fn trusting_client(&self) -> Client {
         let root = self.certificate.clone();
-        builder(&self.uri).configure_http(|http| http.tls_certs_merge([root])).build().unwrap()
+        builder(&self.uri).configure_http(move |http| http.tls_certs_merge([root.clone()])).build().unwrap()
     }
 
     fn connections(&self) -> Vec<Vec<Version>> {
@@ -83,7 +83,7 @@ impl TlsServer {
 }
 
 #[tokio::test]
-async fn one_connection_serves_every_call_on_both_versions() {
+async fn one_connection_serves_every_call_and_another_the_files() {
     for (protocol, version) in [("http/1.1", Version::HTTP_11), ("h2", Version::HTTP_2)] {
         let server = TlsServer::start("127.0.0.1", protocol).await;
         let client = server.trusting_client();
@@ -92,7 +92,7 @@ async fn one_connection_serves_every_call_on_both_versions() {
         let file = client.files().upload(Upload::from_bytes("a.pdf", vec![0; 300_000])).await.unwrap();
 
         assert!(file.size > Some(300_000));
-        assert_eq!(server.connections(), [[version; 3]]);
+        assert_eq!(server.connections(), [vec![version; 2], vec![Version::HTTP_11]]);
     }
 }
 
@@ -126,7 +126,7 @@ async fn untrusted_or_misnamed_certificate_fails_at_once() {
 async fn proxy_carries_the_calls_with_their_retries() {
     let (api, proxy) = (Wire::serving([created()]), Wire::serving([answer(503, ""), created()]));
     let through = Proxy::all(&proxy.uri).unwrap();
-    let client = builder(&api.uri).configure_http(|http| http.proxy(through)).build().unwrap();
+    let client = builder(&api.uri).configure_http(move |http| http.proxy(through.clone())).build().unwrap();
     client.envelopes().create(offer()).await.unwrap();
 
     assert_eq!(proxy.targets(), vec![format!("{}/v1/envelopes", api.uri); 2]);
@@ -152,7 +152,7 @@ async fn adjusted_builder_can_turn_on_neither_redirects_nor_retries() {
 fn default_headers_may_hold_neither_credentials_nor_a_key() {
     let with_default = |name: &str| {
         let headers = HeaderMap::from_iter([(name.parse().unwrap(), "x".parse().unwrap())]);
-        builder("http://localhost").configure_http(|http| http.default_headers(headers)).build()
+        builder("http://localhost").configure_http(move |http| http.default_headers(headers.clone())).build()
     };
     for name in ["Authorization", "Idempotency-Key"] {
         assert_eq!(with_default(name).unwrap_err().kind(), ErrorKind::Config);

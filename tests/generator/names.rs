@@ -1,6 +1,6 @@
 use std::fs;
 
-use syn::{ImplItem, Item, ItemImpl, Type};
+use syn::{ImplItem, Item, ItemImpl, Type, Visibility};
 
 use crate::{codegen, read};
 
@@ -134,13 +134,17 @@ fn bundled_document_has_the_documented_calls() {
 
 /// The names of the methods that the hand-written code gives `owner`.
 fn own_methods(owner: &str) -> Vec<String> {
-    let sources =
-        fs::read_dir("src").unwrap().filter_map(|entry| fs::read_to_string(entry.unwrap().path()).ok());
+    let files = ["src/call", "src/client"].into_iter().flat_map(|folder| fs::read_dir(folder).unwrap());
+    let sources = files.filter_map(|entry| fs::read_to_string(entry.unwrap().path()).ok());
     let mut names = Vec::new();
     for item in sources.flat_map(|source| syn::parse_file(&source).unwrap().items) {
         let Item::Impl(block @ ItemImpl { trait_: None, .. }) = item else { continue };
         if matches!(&*block.self_ty, Type::Path(ty) if ty.path.segments[0].ident == owner) {
             names.extend(block.items.iter().filter_map(|item| match item {
+                // A generated method could collide with a private one, whose name must not decide a public one's.
+                ImplItem::Fn(method) if !matches!(method.vis, Visibility::Public(_)) => {
+                    panic!("make `{owner}::{}` a free function", method.sig.ident)
+                }
                 ImplItem::Fn(method) => Some(method.sig.ident.to_string()),
                 _ => None,
             }));

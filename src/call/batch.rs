@@ -1,0 +1,168 @@
+//! Many deduplicated writes as one job.
+
+use std::fmt::{self, Display};
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use futures_util::stream::{self, BoxStream, FuturesUnordered, Stream, StreamExt};
+
+use super::batch_report::Report;
+use super::read::Decode;
+use crate::engine::run::Invocation;
+use crate::report::action::Action;
+use crate::report::error::Error;
+use crate::report::response::Response;
+use crate::request::draft::Draft;
+
+/// The rows of a batch: an iterator or a [`Stream`] of `(external id, body)`.
+///
+/// `Source` only keeps the two apart, and is inferred.
+pub trait Rows<'a, Body, Source> {
+    #[doc(hidden)]
+    fn into_rows(self) -> BoxStream<'a, (String, Body)>;
+}
+
+#[doc(hidden)]
+#[derive(Debug)]
+pub enum FromIterator {}
+
+#[doc(hidden)]
+#[derive(Debug)]
+pub enum FromStream {}
+
+impl<'a, R, Id: Display, Body> Rows<'a, Body, FromIterator> for R
+where
+    R: IntoIterator<Item = (Id, Body), IntoIter: Send + 'a>,
+{
+    fn into_rows(self) -> BoxStream<'a, (String, Body)> {
+        stream::iter(self).map(|(id, body)| (id.to_string(), body)).boxed()
+    }
+}
+
+impl<'a, R, Id: Display, Body> Rows<'a, Body, FromStream> for R
+where
+    R: Stream<Item = (Id, Body)> + Send + 'a,
+{
+    fn into_rows(self) -> BoxStream<'a, (String, Body)> {
+        self.map(|(id, body)| (id.to_string(), body)).boxed()
+    }
+}
+
+type Row<T> = (String, Result<Response<T>, Error>);
+
+/// A batch: a [`Stream`] of each row's id and result, in the order in which they finish.
+///
+/// It takes rows only as it needs them, and has at most twice
+/// [`max_in_flight`](crate::ClientBuilder::max_in_flight) under way. At the first [`Action::Halt`], or at a
+/// shutdown, it takes no more and lets those finish. Run again, it sends nothing twice.
+///
+/// ```
+/// use bonafide_sdk::types::{CreateEnvelope, RecipientInput};
+///
+/// # #[tokio::main] async fn main() {
+/// # let fake = bonafide_sdk::testing::FakeServer::start().await;
+/// # let client = fake.client();
+/// let rows = (1..=3).map(|number| {
+///     let person = RecipientInput::new(format!("employee{number}@example.com"));
+///     (format!("handbook-v7-{number}"), CreateEnvelope::new("tpl_handbook").recipients([person]))
+/// });
+/// let report = client.envelopes().create_many(rows).report().await;
+/// assert_eq!(report.to_string(), "3 created, 0 already sent, 0 failed, 0 in doubt");
+/// # }
+/// ```
+#[must_use = "a batch does nothing until it is read"]
+pub struct Batch<'a, T> {
+    /// `None` once it takes no more.
+    rows: Option<BoxStream<'a, BoxFuture<'static, Row<T>>>>,
+    running: FuturesUnordered<BoxFuture<'static, Row<T>>>,
+    most_running: usize,
+    stopping: BoxFuture<'static, ()>,
+    is_halted: bool,
+}
+
+impl<'a, T: Send + 'static> Batch<'a, T> {
+    /// `fill` writes a row into a copy of `template`'s draft.
+    #[allow(dead_code, reason = "a document need not have a deduplicated operation")]
+    pub(crate) fn new<Body: 'a>(
+        template: Invocation,
+        rows: BoxStream<'a, (String, Body)>,
+        decode: Decode<T>,
+        fill: fn(&mut Draft, String, Body),
+    ) -> Self {
+        let engine = template.engine.clone();
+        let calls = rows.map(move |(id, body)| {
+            let mut invocation = template.clone();
+            fill(&mut invocation.draft, id.clone(), body);
+            super::perform(invocation, decode).map(|result| (id, result)).boxed()
+        });
+        Self {
+            rows: Some(calls.boxed()),
+            running: FuturesUnordered::new(),
+            // Enough that a row which backs off leaves no permit idle, and few enough to leave room in the queue.
+            most_running: engine.max_in_flight.saturating_mul(2),
+            stopping: engine.stopping.clone().cancelled_owned().boxed(),
+            is_halted: false,
+        }
+    }
+
+    /// The next row to finish, or `None` at the end. Cancelling the wait loses nothing.
+    pub async fn next(&mut self) -> Option<(String, Result<Response<T>, Error>)> {
+        StreamExt::next(self).await
+    }
+
+    /// Whether an [`Action::Halt`] or a shutdown has stopped it from taking rows.
+    pub fn is_halted(&self) -> bool {
+        self.is_halted
+    }
+
+    /// Runs the batch to its end, and sums it up.
+    pub async fn report(self) -> Report {
+        self.report_with(|_, _| {}).await
+    }
+
+    /// As [`report`](Self::report), and shows each row to `inspect` as it finishes: to move a progress bar, or
+    /// to store an envelope's id.
+    pub async fn report_with(mut self, mut inspect: impl FnMut(&str, &Result<Response<T>, Error>)) -> Report {
+        let mut report = Report::default();
+        while let Some((id, result)) = self.next().await {
+            inspect(&id, &result);
+            report.add(id, result);
+        }
+        Report { halted: self.is_halted, ..report }
+    }
+}
+
+impl<T> Stream for Batch<'_, T> {
+    type Item = Row<T>;
+
+    fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Row<T>>> {
+        let this = self.get_mut();
+        if this.rows.is_some() && this.stopping.poll_unpin(cx).is_ready() {
+            (this.rows, this.is_halted) = (None, true);
+        }
+        while let Some(rows) = this.rows.as_mut().filter(|_| this.running.len() < this.most_running) {
+            match rows.poll_next_unpin(cx) {
+                Poll::Ready(Some(call)) => this.running.push(call),
+                Poll::Ready(None) => this.rows = None,
+                Poll::Pending => break,
+            }
+        }
+        let next = this.running.poll_next_unpin(cx);
+        match &next {
+            Poll::Ready(Some((_, Err(error)))) if error.action() == Action::Halt => {
+                (this.rows, this.is_halted) = (None, true);
+            }
+            Poll::Ready(None) if this.rows.is_some() => return Poll::Pending,
+            _ => {}
+        }
+        next
+    }
+}
+
+impl<T> fmt::Debug for Batch<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Batch").field("running", &self.running.len()).finish_non_exhaustive()
+    }
+}

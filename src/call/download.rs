@@ -1,0 +1,82 @@
+//! Downloads to a file or a stream, in constant memory.
+
+use std::path::Path;
+
+use bytes::Bytes;
+use futures_util::stream::{self, PollNext};
+use futures_util::{StreamExt, future};
+use tokio::sync::mpsc;
+use tracing::Instrument;
+
+use super::Call;
+use super::partial_file::PartialFile;
+use super::relay::Relay;
+use super::streaming::Streaming;
+use crate::engine::trace;
+use crate::report::error::Error;
+use crate::report::response::Response;
+
+/// Downloads. Awaiting one gives its bytes in memory, up to
+/// [`max_response_size`](crate::ClientBuilder::max_response_size).
+impl<P> Call<Bytes, P> {
+    /// Saves the download at `path`, and gives its length.
+    ///
+    /// The file appears whole or not at all. One that is already there is replaced only on success.
+    ///
+    /// ```
+    /// # use bonafide_sdk::{Client, Error, types::EnvelopeId};
+    /// # async fn save(client: Client, id: EnvelopeId) -> Result<(), Error> {
+    /// let length = client.envelopes().download(&id).save_to("signed.pdf").await?;
+    /// println!("{} bytes", *length);
+    /// # Ok(()) }
+    /// ```
+    pub fn save_to<D: AsRef<Path>>(
+        self,
+        path: D,
+    ) -> impl Future<Output = Result<Response<u64>, Error>> + Send + use<P, D> {
+        let (invocation, path) = (self.state.into_invocation(), path.as_ref().to_owned());
+        async move {
+            let invocation = invocation?;
+            let history = invocation.draft.history();
+            let file = PartialFile::beside(&path).map_err(|failure| Error::not_applied(failure, history))?;
+            let span = trace::call(invocation.draft.name);
+            let result = invocation.run(file.writer()).instrument(span.clone()).await;
+            let result = result.and_then(|Response { meta, .. }| match file.keep() {
+                Ok(length) => Ok(Response { body: length, meta }),
+                Err(failure) => Err(meta.into_error(failure, Bytes::new())),
+            });
+            trace::end_call(&span, &result);
+            result
+        }
+    }
+
+    /// The download as a stream of chunks.
+    ///
+    /// If it breaks off, it is fetched again and carries on where you were, after checking that the bytes
+    /// up to there are the same. The time that you spend on a chunk does not count as silence. The file is
+    /// whole only if the stream ends with no error.
+    ///
+    /// ```
+    /// # use bonafide_sdk::{Client, Error, types::EnvelopeId};
+    /// # async fn copy(client: Client, id: EnvelopeId) -> Result<(), Error> {
+    /// let mut chunks = client.envelopes().download(&id).stream();
+    /// while let Some(chunk) = chunks.next().await {
+    ///     println!("{} bytes", chunk?.len());
+    /// }
+    /// # Ok(()) }
+    /// ```
+    pub fn stream(self) -> Streaming<Bytes> {
+        let invocation = self.state.into_invocation();
+        let (reader, mut chunks) = mpsc::channel(1);
+        let download = stream::once(async move {
+            let invocation = invocation?;
+            let (span, relay) = (trace::call(invocation.draft.name), Relay::new(reader, &invocation.engine));
+            let result = invocation.run(relay).instrument(span.clone()).await;
+            trace::end_call(&span, &result);
+            result
+        });
+        let chunks = stream::poll_fn(move |cx| chunks.poll_recv(cx)).map(Ok);
+        let failure = download.filter_map(|result| future::ready(result.err())).map(Err);
+        Streaming::new(stream::select_with_strategy(chunks, failure, |(): &mut ()| PollNext::Left))
+    }
+}

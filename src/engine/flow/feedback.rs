@@ -1,0 +1,89 @@
+//! What one request tells flow control.
+
+use std::time::Duration;
+
+use http::StatusCode;
+
+use crate::engine::event::Reason::{NoProblem, RateLimited, Unnamed};
+use crate::engine::event::{Event, Failed};
+use crate::report::head::Head;
+use crate::report::rate_limit;
+
+#[derive(Debug, Clone, Copy)]
+pub(in crate::engine) struct Feedback {
+    pub(super) load: Load,
+    pub(super) usage: Usage,
+}
+
+/// What the request says of the server.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Load {
+    /// It was served, if only with an error of its own.
+    Served,
+    /// "Not now": a 429, 502, 503, 504 or failed connection.
+    Shed {
+        is_rate_limit: bool,
+        retry_after: Option<Duration>,
+    },
+    /// A fault that fewer requests would not cure.
+    Faulty,
+    Unknown,
+}
+
+/// What the request says of the rate limit.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Usage {
+    /// Fresh headers.
+    Known {
+        remaining: u64,
+        reset: Duration,
+    },
+    /// A success without headers: there is no limit here.
+    Unlimited,
+    /// Nothing, but the server may have counted it.
+    MaybeCounted,
+    NotCounted,
+}
+
+impl Feedback {
+    pub const CANCELLED: Self = Self { load: Load::Unknown, usage: Usage::MaybeCounted };
+    pub const UNSENT: Self = Self { load: Load::Unknown, usage: Usage::NotCounted };
+
+    pub fn of_success(head: &Head) -> Self {
+        Self { load: Load::Served, usage: Usage::of(head) }
+    }
+
+    pub fn of_failure(Failed { event, failure }: &Failed) -> Self {
+        let shed = |is_rate_limit| Load::Shed { is_rate_limit, retry_after: failure.retry_after };
+        let load = match *event {
+            Event::Unprocessed | Event::Misconfigured | Event::Withheld => return Self::UNSENT,
+            Event::NoConnection => return Self { load: shed(false), ..Self::UNSENT },
+            Event::Rejected { replayed: true, .. } => Load::Served,
+            Event::Rejected { status: 429, reason: RateLimited | NoProblem | Unnamed, .. }
+            | Event::Rejected { status: 429, names_a_wait: true, .. } => shed(true),
+            Event::Lost | Event::Rejected { status: 502..=504, .. } => shed(false),
+            Event::Foreign | Event::Cut { .. } | Event::Rejected { status: 408 | 500.., .. } => Load::Faulty,
+            Event::Rejected { .. } | Event::FalseSuccess | Event::Unusable | Event::Conflict => Load::Served,
+        };
+        let head =
+            failure.response.as_ref().filter(|_| *event != Event::Foreign).map(|response| &response.head);
+        Self { load, usage: head.map_or(Usage::MaybeCounted, Usage::of) }
+    }
+}
+
+impl Usage {
+    fn of(head: &Head) -> Self {
+        match head.rate_limit() {
+            // A replay brings the headers of the day that it was stored.
+            _ if head.replayed() || head.is_cached() => Self::MaybeCounted,
+            Some(limit) if limit.remaining == 0 => Self::Known {
+                remaining: 0,
+                reset: rate_limit::retry_after(&head.headers).unwrap_or(limit.reset),
+            },
+            Some(limit) => Self::Known { remaining: limit.remaining, reset: limit.reset },
+            None if head.status.is_success() => Self::Unlimited,
+            None if head.status == StatusCode::TOO_MANY_REQUESTS => Self::NotCounted,
+            None => Self::MaybeCounted,
+        }
+    }
+}

@@ -1,0 +1,29 @@
+//! The user's callbacks around each attempt.
+
+use http::HeaderMap;
+
+use crate::report::attempt::Attempt;
+use crate::request::reserved_headers::RESERVED;
+
+type OnRequest = dyn Fn(&mut HeaderMap) + Send + Sync;
+type OnAttempt = dyn Fn(&Attempt) + Send + Sync;
+
+#[derive(Default)]
+pub(crate) struct Hooks {
+    pub on_request: Vec<Box<OnRequest>>,
+    pub on_attempt: Vec<Box<OnAttempt>>,
+}
+
+impl Hooks {
+    /// `headers` hold neither key yet, and whatever a hook writes in their place is dropped.
+    pub(super) fn before(&self, headers: &mut HeaderMap) {
+        for hook in &self.on_request {
+            hook(headers);
+            RESERVED.iter().for_each(|(name, _)| drop(headers.remove(*name)));
+        }
+    }
+
+    pub(super) fn after(&self, attempt: &Attempt) {
+        self.on_attempt.iter().for_each(|hook| hook(attempt));
+    }
+}

@@ -1,0 +1,70 @@
+//! Telling the API's own success from a 2xx that only looks like one.
+
+use memchr::memmem;
+use serde::de::IgnoredAny;
+use serde_json::{Map, Value};
+
+use super::event::Event;
+use crate::model::json;
+use crate::report::head::Head;
+use crate::report::problem::STANDARD_FIELDS;
+use crate::request::operation::{Operation, Returns};
+
+/// An error is short. A longer body of a read is checked only at its ends, which spares a page a second pass.
+const SHORT: usize = 4 << 10;
+/// What stands beside `error` in an object that says nothing else.
+const ERROR_FIELDS: [&str; 8] =
+    ["error", "errors", "error_description", "message", "code", "status", "statusCode", "success"];
+
+/// [`Event::Foreign`] or [`Event::FalseSuccess`], if the 2xx is one of them.
+pub(super) fn check(operation: &Operation, head: &Head, body: &[u8]) -> Option<Event> {
+    let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body).trim_ascii();
+    if body.is_empty() || is_vouched_for(head) {
+        return None;
+    }
+    let is_bracketed = matches!(body, [b'{', .., b'}'] | [b'[', .., b']']);
+    if is_bracketed && body.len() > SHORT && !operation.is_write() {
+        return is_labelled_problem(head).then_some(Event::FalseSuccess);
+    }
+    if serde_json::from_slice::<IgnoredAny>(body).is_err() {
+        let is_html = || {
+            is_unwanted_html(operation, head) || body.starts_with(b"<") && !operation.accept.contains("text/")
+        };
+        return (operation.returns == Returns::Json || is_html()).then_some(Event::Foreign);
+    }
+    (is_labelled_problem(head) || is_error(body)).then_some(Event::FalseSuccess)
+}
+
+/// All that can be told of a body that did not arrive whole.
+pub(super) fn is_unwanted_html(operation: &Operation, head: &Head) -> bool {
+    !is_vouched_for(head) && head.media_type() == "text/html" && !operation.accept.contains("text/html")
+}
+
+/// Only the API sets these headers.
+fn is_vouched_for(head: &Head) -> bool {
+    head.replayed() || head.deduplicated()
+}
+
+fn is_labelled_problem(head: &Head) -> bool {
+    head.media_type() == "application/problem+json"
+}
+
+/// A resource may well have a `title` or an `error`, but then it has an `id` or other fields too.
+fn is_error(body: &[u8]) -> bool {
+    let mentions = |name: &&str| memmem::find(body, name.as_bytes()).is_some();
+    if !["\"error", "\"title\"", "\"detail\"", "\"type\""].iter().any(mentions) {
+        return false;
+    }
+    let Ok(object) = json::decode::<Map<String, Value>>(body) else { return false };
+    let has = |name: &str| object.get(name).is_some_and(|value| value.is_string() || value.is_object());
+    let has_only = |names: &[&str]| object.keys().all(|name| names.contains(&name.as_str()));
+    let lists_errors =
+        object.get("errors").and_then(Value::as_array).is_some_and(|errors| !errors.is_empty());
+    let has_error_status = object.get("status").and_then(Value::as_u64).is_some_and(|status| status >= 400);
+    let problem_fields = ["type", "title", "detail"].into_iter().filter(|name| has(name)).count();
+
+    (has("error") || object.get("error") == Some(&Value::Bool(true)) || lists_errors)
+        && has_only(&ERROR_FIELDS)
+        || problem_fields > 0 && has_error_status && !object.contains_key("id")
+        || problem_fields > 1 && has_only(&STANDARD_FIELDS)
+}

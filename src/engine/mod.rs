@@ -1,0 +1,76 @@
+//! Sends any request until it is settled. Nothing here knows a resource or a generated type.
+
+mod attempt;
+pub(crate) mod backoff;
+pub(crate) mod deadline;
+pub(crate) mod event;
+mod file_check;
+pub(crate) mod flow;
+pub(crate) mod hooks;
+mod json_check;
+pub(crate) mod ledger;
+pub(crate) mod retry;
+pub(crate) mod run;
+pub(crate) mod settings;
+pub(crate) mod sink;
+pub(crate) mod trace;
+pub(crate) mod transport;
+
+use std::sync::atomic::AtomicBool;
+
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use self::flow::Flow;
+use self::hooks::Hooks;
+use self::transport::Transport;
+use crate::request::base_url::BaseUrl;
+use crate::request::operation::Operation;
+
+/// Each transfer holds a socket and a file, and more of them at once would only share the same link.
+const MAX_TRANSFERS: usize = 32;
+
+/// What all the calls of a client and its clones share.
+pub(crate) struct Engine {
+    pub base_url: BaseUrl,
+    /// The document's, for a path that the user writes.
+    pub operations: &'static [&'static Operation],
+    pub max_in_flight: usize,
+    pub stopping: CancellationToken,
+    transport: Transport,
+    hooks: Hooks,
+    calls: Flow,
+    transfers: Flow,
+    tasks: TaskTracker,
+    /// Until the host has responded once, silence is more likely a wrong URL than an outage.
+    has_responded: AtomicBool,
+}
+
+impl Engine {
+    pub fn new(
+        base_url: BaseUrl,
+        operations: &'static [&'static Operation],
+        max_in_flight: usize,
+        transport: Transport,
+        hooks: Hooks,
+    ) -> Self {
+        Self {
+            base_url,
+            operations,
+            max_in_flight,
+            stopping: CancellationToken::new(),
+            transport,
+            hooks,
+            calls: Flow::new(max_in_flight),
+            transfers: Flow::new(max_in_flight.min(MAX_TRANSFERS)),
+            tasks: TaskTracker::new(),
+            has_responded: AtomicBool::new(false),
+        }
+    }
+
+    pub async fn shutdown(&self) {
+        self.stopping.cancel();
+        self.tasks.close();
+        self.tasks.wait().await;
+    }
+}

@@ -1,0 +1,120 @@
+//! The retry table: pure functions from what happened to what to do.
+
+use std::time::Duration;
+
+use super::event::Event::{self, *};
+use super::event::Reason;
+use super::event::Reason::{InProgress, NoProblem, Plan, RateLimited, Unnamed};
+use crate::request::dedupe::ExternalId;
+use crate::request::prepared::Request;
+
+/// What the table and the ledger need to know of a call.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Rules {
+    pub is_write: bool,
+    /// Its method says that a second run changes nothing more.
+    pub is_idempotent: bool,
+    pub has_key: bool,
+    pub has_callers_key: bool,
+    pub external_id: ExternalId,
+    /// See [`Operation::rate_limit_is_final`](crate::request::operation::Operation::rate_limit_is_final).
+    pub rate_limit_is_final: bool,
+}
+
+impl Rules {
+    pub(super) fn of(request: &Request) -> Self {
+        Self {
+            is_write: request.operation.is_write(),
+            is_idempotent: request.operation.method.is_idempotent(),
+            has_key: request.key.is_some(),
+            has_callers_key: request.has_callers_key,
+            external_id: request.external_id,
+            rate_limit_is_final: request.operation.rate_limit_is_final,
+        }
+    }
+
+    /// Whether a second run, which a key does not prevent after a 5xx, would leave a second result.
+    pub(super) fn can_double(self) -> bool {
+        self.is_write && !self.is_idempotent && self.external_id == ExternalId::None
+    }
+
+    fn is_repeatable(self) -> bool {
+        self.has_key || !self.can_double()
+    }
+
+    /// A caller's key must stay, unless the external id that comes from it does its job.
+    fn can_renew_key(self) -> bool {
+        self.has_key && (!self.has_callers_key || self.external_id == ExternalId::Automatic)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Decision {
+    Stop,
+    /// A fault. The retry costs an attempt.
+    Retry,
+    /// "Not now", said of the server. It costs no attempt, and a success of another call ends the backoff.
+    Requeue,
+    /// "Not yet", said of this call. It costs no attempt.
+    Wait,
+    /// As `Wait`, but the old key would only fetch the same stored 429.
+    RenewKey,
+}
+
+/// `rides_out_outages` is false where the caller limits the attempts, or the host has never responded.
+pub(super) fn decide(event: Event, call: Rules, rides_out_outages: bool) -> Decision {
+    use Decision::{RenewKey, Requeue, Retry, Stop, Wait};
+
+    let if_repeatable = |decision| if call.is_repeatable() { decision } else { Stop };
+    let not_now = if rides_out_outages { Requeue } else { Retry };
+    match event {
+        Unprocessed => Requeue,
+        NoConnection => not_now,
+        Misconfigured | Withheld | Unusable | FalseSuccess | Conflict => Stop,
+
+        Rejected { status: 429, .. } | Cut { status: 429 } if call.rate_limit_is_final => Stop,
+        Rejected { status: 429, replayed: true, .. } if call.can_renew_key() => RenewKey,
+        Rejected { status: 429, replayed: true, .. } => Stop,
+        Rejected { status: 429, reason: RateLimited, .. } => Requeue,
+        Rejected { status: 429, reason: NoProblem | Unnamed, .. }
+        | Rejected { status: 429, names_a_wait: true, .. } => if_repeatable(Requeue),
+        Rejected { status: 409, reason: InProgress, .. } => if_repeatable(Wait),
+
+        Rejected { status: 501 | 505, .. } => Stop,
+        Lost | Rejected { status: 502..=504, .. } if !call.can_double() => not_now,
+        Lost | Foreign | Cut { .. } | Rejected { status: 408 | 500..=599, .. } => if_repeatable(Retry),
+        Rejected { .. } => Stop,
+    }
+}
+
+/// How long the server asks to be left alone after `event`, given the event before it.
+pub(super) fn requested_wait(
+    event: Event,
+    before: Option<Event>,
+    header: Option<Duration>,
+) -> Option<Duration> {
+    match (before, event) {
+        // This is a replay of the 429 that has just been waited out.
+        (Some(Rejected { status: 429, .. }), Rejected { status: 429, replayed: true, .. }) => None,
+        _ => header,
+    }
+}
+
+/// Whether the cause can pass by itself: mostly, whether the table would retry, if only it were safe.
+pub(super) fn is_transient(event: Event, call: Rules) -> bool {
+    match event {
+        // Not the vendor's own limit, which has a name.
+        Rejected { status: 429, reason: NoProblem | Unnamed | Reason::Other, replayed: false, .. } => true,
+        _ => decide(event, Rules { is_idempotent: true, ..call }, false) != Decision::Stop,
+    }
+}
+
+/// Whether every other call would fail in the same way.
+pub(super) fn halts(event: Event) -> bool {
+    matches!(
+        event,
+        Misconfigured
+            | Rejected { status: 401 | 402 | 407, .. }
+            | Rejected { status: 403 | 429, reason: Plan, .. }
+    )
+}

@@ -1,0 +1,130 @@
+//! The sockets' side: connection pools, and retiring one that has gone dead.
+
+mod classify;
+pub(crate) mod http_settings;
+mod reqwest_text;
+
+use std::sync::{Arc, Mutex};
+
+use http::header::ACCEPT_ENCODING;
+use http::{HeaderValue, Method};
+use url::Url;
+
+use self::http_settings::{HttpClient, HttpSettings};
+use super::event::{Event, Failed};
+use crate::lock;
+use crate::report::failure::Failure;
+use crate::report::kind::ErrorKind;
+
+/// Stands where reqwest would.
+#[cfg(test)]
+pub(crate) type Model = dyn Fn(reqwest::Request) -> futures_util::future::BoxFuture<'static, Result<reqwest::Response, Failed>>
+    + Send
+    + Sync;
+
+pub(crate) struct Transport {
+    settings: HttpSettings,
+    calls: Mutex<Pool>,
+    /// Files have connections of their own, so that no call, and no ping, waits behind one.
+    transfers: Mutex<Pool>,
+    #[cfg(test)]
+    pub model: Option<Box<Model>>,
+}
+
+/// reqwest cannot drop a client's connections, so a pool is retired by dropping its clients.
+#[derive(Default)]
+struct Pool {
+    /// For `http` and for `https`, each built when it is first needed.
+    clients: [Option<Arc<HttpClient>>; 2],
+    generation: u64,
+    responses: u64,
+}
+
+impl Transport {
+    pub fn new(settings: HttpSettings) -> Self {
+        Self {
+            settings,
+            calls: Mutex::default(),
+            transfers: Mutex::default(),
+            #[cfg(test)]
+            model: None,
+        }
+    }
+
+    /// Builds the client for calls now, so that a bad set-up shows before the first of them.
+    pub fn check(&self, base_url: &Url) -> Result<(), Failure> {
+        self.route(false).client(base_url).map(drop)
+    }
+
+    pub(super) fn route(&self, is_transfer: bool) -> Route<'_> {
+        let pool = if is_transfer { &self.transfers } else { &self.calls };
+        let Pool { generation, responses, .. } = *lock(pool);
+        Route { transport: self, pool, is_transfer, generation, responses }
+    }
+}
+
+/// One attempt's way out, which remembers the pool as it was when the attempt began.
+pub(super) struct Route<'a> {
+    transport: &'a Transport,
+    pool: &'a Mutex<Pool>,
+    is_transfer: bool,
+    generation: u64,
+    responses: u64,
+}
+
+impl Route<'_> {
+    pub async fn send(&self, request: reqwest::Request) -> Result<reqwest::Response, Failed> {
+        #[cfg(test)]
+        if let Some(model) = &self.transport.model {
+            return model(request).await;
+        }
+        let sending = self.client(request.url()).map_err(unbuilt)?.reqwest.execute(request);
+        let response = sending.await?;
+        lock(self.pool).responses += 1;
+        Ok(response)
+    }
+
+    /// Fetches the target of a download's redirect.
+    pub async fn follow(&self, target: Url, from: &Url) -> Result<reqwest::Response, Failed> {
+        let mut request = reqwest::Request::new(Method::GET, target);
+        if request.url().origin() != from.origin() {
+            // reqwest cannot leave a default header out, but one that a request sets wins.
+            for name in &self.client(request.url()).map_err(unbuilt)?.default_headers {
+                request.headers_mut().insert(name, HeaderValue::from_static(""));
+            }
+        }
+        request.headers_mut().insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
+        self.send(request).await
+    }
+
+    /// Drops the pool's connections, which are as old as the one that failed. Of the attempts that shared
+    /// the pool, only the first does so.
+    pub fn retire(&self) {
+        let mut pool = lock(self.pool);
+        if pool.generation == self.generation {
+            *pool = Pool { generation: self.generation + 1, ..Pool::default() };
+        }
+    }
+
+    /// As `retire`, unless other responses have come meanwhile and so show that the pool is alive.
+    pub fn retire_if_silent(&self) {
+        if lock(self.pool).responses == self.responses {
+            self.retire();
+        }
+    }
+
+    fn client(&self, url: &Url) -> Result<Arc<HttpClient>, Failure> {
+        let is_https = url.scheme() == "https";
+        match &mut lock(self.pool).clients[usize::from(is_https)] {
+            Some(client) => Ok(client.clone()),
+            unbuilt => {
+                Ok(unbuilt.insert(self.transport.settings.build(self.is_transfer, is_https)?.into()).clone())
+            }
+        }
+    }
+}
+
+/// The same settings gave a client before, so what is short now, such as file descriptors, may come back.
+fn unbuilt(failure: Failure) -> Failed {
+    Failed::new(Event::NoConnection, Failure { kind: ErrorKind::Transport, ..failure })
+}

@@ -1,0 +1,86 @@
+//! What to do about a failed call: as a value for a job queue, and as a sentence for a log.
+
+use super::idempotency_key::IdempotencyKey;
+use super::named::named;
+
+named! {
+    /// What to do about a failed call. Following it never leads to a duplicate.
+    ///
+    /// `Display` and serde give its name in snake case.
+    Action {
+        /// It took effect. Record the job as done.
+        Done = "done",
+        /// Running the same job again is safe, and may succeed. Wait for
+        /// [`Error::retry_after`](crate::Error::retry_after), if there is one.
+        RetryLater = "retry_later",
+        /// Running it again is safe only with [`Error::idempotency_key`](crate::Error::idempotency_key).
+        /// Store that with the job.
+        Resume = "resume",
+        /// This request is wrong. Move the job to a dead-letter queue.
+        Fix = "fix",
+        /// It may have happened, and repeating it is not safe. Someone must look.
+        Check = "check",
+        /// No call will succeed until the API key, the plan or the set-up is fixed. Keep the job, and stop
+        /// taking others.
+        Halt = "halt",
+    }
+}
+
+/// An action with its reason. The message and [`Action`] both come from this, so they cannot disagree.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Advice {
+    /// The error's cause says all that there is to say.
+    Plain(Action),
+    DoNotRepeat,
+    RunOnceAgain,
+    RunAgain,
+    ResumeWithKey,
+    CheckFirst,
+    KeyWasReused,
+    DoneAMomentAgo,
+    UseNewId,
+    UseNewKey,
+}
+
+impl Advice {
+    pub fn action(self) -> Action {
+        match self {
+            Self::Plain(action) => action,
+            Self::DoNotRepeat => Action::Done,
+            Self::RunOnceAgain | Self::RunAgain => Action::RetryLater,
+            Self::ResumeWithKey => Action::Resume,
+            Self::CheckFirst | Self::KeyWasReused | Self::DoneAMomentAgo | Self::UseNewId => Action::Check,
+            Self::UseNewKey => Action::Fix,
+        }
+    }
+
+    pub fn sentence(self, key: Option<&IdempotencyKey>) -> Option<String> {
+        let key = key.map_or("", IdempotencyKey::as_str);
+        Some(match self {
+            Self::Plain(Action::Halt) => {
+                "No call will succeed until the API key, the plan or the set-up is fixed".into()
+            }
+            Self::Plain(_) => return None,
+            Self::DoNotRepeat => "The call took effect, so do not send it anew".into(),
+            Self::RunOnceAgain => {
+                "It may have taken effect; running create_once again with the same id is safe".into()
+            }
+            Self::RunAgain => "It may have taken effect; running the same job again is safe".into(),
+            Self::ResumeWithKey => format!(
+                "It may have taken effect; to resume it, repeat the call with the idempotency key \"{key}\", \
+                 which holds for 24 hours and for the same API key"
+            ),
+            Self::CheckFirst => "It may have taken effect, so check before you repeat it".into(),
+            Self::KeyWasReused => {
+                format!("The key \"{key}\" belongs to an earlier request, which may have taken effect")
+            }
+            Self::DoneAMomentAgo => {
+                "The same was done a moment ago, so waiting to repeat it would do it twice".into()
+            }
+            Self::UseNewId => "Look at that one; a different document needs an id of its own".into(),
+            Self::UseNewKey => {
+                format!("This response is a stored replay for the key \"{key}\"; to try again, use a new key")
+            }
+        })
+    }
+}

@@ -1,0 +1,98 @@
+//! The vendor's deduplication: asking for it, and checking that what comes back is what was asked for.
+
+use std::collections::{BTreeMap, HashSet};
+
+use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
+
+use crate::model::json;
+use crate::report::error_response::excerpt;
+
+const EXTERNAL_ID: &str = "externalId";
+const DEDUPE_ON: &str = "dedupeOn";
+
+/// The names that lead to a field. A list on the way stands for each of its items.
+type FieldPath = &'static [&'static str];
+
+/// What the document says about an operation's deduplication.
+#[derive(Debug)]
+pub(crate) struct Dedupe {
+    /// The value of `dedupeOn` that means "by `externalId`".
+    pub on: &'static str,
+    /// The fields in which the existing resource must agree with the request.
+    pub compare: &'static [FieldPath],
+    /// The fields and values that mark the existing resource as withdrawn.
+    pub withdrawn: &'static [(FieldPath, &'static str)],
+}
+
+/// Whose external id keeps a request from running twice.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum ExternalId {
+    None,
+    /// It is derived from the idempotency key.
+    Automatic,
+    Callers,
+}
+
+/// A JSON object whose values are left as they were written.
+pub(super) struct Object<'a>(BTreeMap<String, &'a RawValue>);
+
+impl<'a> Object<'a> {
+    pub fn parse(body: &'a [u8]) -> Option<Self> {
+        serde_json::from_slice(body).ok().map(Self)
+    }
+
+    pub fn mentions_deduplication(&self) -> bool {
+        self.0.contains_key(EXTERNAL_ID) || self.0.contains_key(DEDUPE_ON)
+    }
+
+    pub fn asks_for(&self, dedupe: &Dedupe) -> bool {
+        let text = |name| serde_json::from_str::<String>(self.0.get(name)?.get()).ok();
+        text(EXTERNAL_ID).is_some_and(|id| !id.is_empty())
+            && text(DEDUPE_ON).is_some_and(|on| on == dedupe.on)
+    }
+
+    /// Done on the JSON, and last, so that no extra and no replaced body can undo it.
+    pub fn deduplicated(self, dedupe: &Dedupe, external_id: &str) -> Option<Vec<u8>> {
+        let (external_id, on) = (to_raw_value(external_id).ok()?, to_raw_value(dedupe.on).ok()?);
+        let mut fields = self.0;
+        fields.extend([(EXTERNAL_ID.into(), &*external_id), (DEDUPE_ON.into(), &*on)]);
+        serde_json::to_vec(&fields).ok()
+    }
+}
+
+impl Dedupe {
+    /// Why the `existing` resource cannot stand for `request`.
+    ///
+    /// A false alarm would invite a second contract, so whatever is absent or of another shape passes.
+    pub fn conflict(&self, request: &[u8], existing: &[u8]) -> Option<String> {
+        let (request, existing): (Value, Value) = (json::decode(request).ok()?, json::decode(existing).ok()?);
+        let differs = |path: &&FieldPath| {
+            let both = texts(&request, path).zip(texts(&existing, path).filter(|found| !found.is_empty()));
+            both.is_some_and(|(wanted, found)| !wanted.is_subset(&found))
+        };
+        let is_withdrawn = |(path, value): &&(FieldPath, &str)| {
+            texts(&existing, path).is_some_and(|found| found.iter().any(|it| it.eq_ignore_ascii_case(value)))
+        };
+        let why = match (self.compare.iter().find(differs), self.withdrawn.iter().find(is_withdrawn)) {
+            (Some(path), _) => format!("which differs from this request in `{}`", path.join(".")),
+            (None, Some((path, value))) => format!("whose `{}` is {value}", path.join(".")),
+            (None, None) => return None,
+        };
+        let id = existing["id"].as_str().map_or_else(|| existing["id"].to_string(), str::to_owned);
+        Some(format!("the external id belongs to {}, {why}", excerpt(&id)))
+    }
+}
+
+/// The strings at `path`, or `None` if anything else is there. A list holds addresses, so case is ignored in it.
+fn texts(value: &Value, path: &[&str]) -> Option<HashSet<String>> {
+    match (value, path) {
+        (Value::Array(items), _) => {
+            let each = items.iter().map(|item| texts(item, path)).collect::<Option<Vec<_>>>()?;
+            Some(each.iter().flatten().map(|text| text.trim().to_lowercase()).collect())
+        }
+        (Value::String(text), []) => Some([text.clone()].into()),
+        (_, [name, rest @ ..]) => texts(value.get(name)?, rest),
+        (_, []) => None,
+    }
+}

@@ -1,0 +1,14 @@
+//! From a caller's input to fixed bytes. Nothing here knows of retrying.
+
+pub(crate) mod base_url;
+pub(crate) mod dedupe;
+pub(crate) mod draft;
+pub(crate) mod meter;
+mod multipart;
+pub(crate) mod operation;
+pub(crate) mod parameters;
+mod pinned_file;
+pub(crate) mod prepared;
+pub(crate) mod reserved_headers;
+pub(crate) mod upload;
+mod upload_body;

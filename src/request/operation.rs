@@ -1,0 +1,147 @@
+//! What the OpenAPI document says about an operation. The generator writes these; the engine obeys them.
+
+// Which of these a build uses depends on its document.
+#![allow(dead_code)]
+
+use http::Method;
+use serde::de::DeserializeOwned;
+
+use super::dedupe::Dedupe;
+
+/// The facts about one operation that decide how it is sent and retried.
+#[derive(Debug, Clone)]
+pub(crate) struct Operation {
+    /// `resource.method`, as a user writes the call.
+    pub name: &'static str,
+    pub method: Method,
+    /// The path template, such as `/v1/envelopes/{id}`.
+    pub path: &'static str,
+    /// The `Accept` header.
+    pub accept: &'static str,
+    pub returns: Returns,
+    /// How the server deduplicates it, if its body has `externalId` and `dedupeOn`.
+    pub dedupe: Option<&'static Dedupe>,
+    /// It has an `Idempotency-Key` parameter.
+    pub keyed: bool,
+    /// Its `security` is empty, so it goes without the API key.
+    pub public: bool,
+    /// `x-repeatable`: running it twice is harmless, whatever its method.
+    pub repeatable: bool,
+    /// `x-rate-limit-group`: it is known to be limited, together with the rest of this group.
+    pub limit_group: Option<&'static str>,
+    /// `x-rate-limit-is-final`: a 429 means "already done a moment ago", so waiting would do it twice.
+    pub rate_limit_is_final: bool,
+}
+
+impl Operation {
+    /// The facts that hold where a document says nothing.
+    pub const PLAIN: Self = Self {
+        name: "",
+        method: Method::GET,
+        path: "",
+        accept: "application/json, application/problem+json",
+        returns: Returns::Json,
+        dedupe: None,
+        keyed: false,
+        public: false,
+        repeatable: false,
+        limit_group: None,
+        rate_limit_is_final: false,
+    };
+
+    /// What the document knows of a path that the user wrote.
+    pub fn find(operations: &[&Self], method: &Method, path: &str) -> Self {
+        let exact = operations.iter().filter(|known| known.method == method && known.matches(path));
+        // OpenAPI prefers a literal path to a templated one.
+        if let Some(known) = exact.min_by_key(|known| known.path.matches('{').count()) {
+            return Self::clone(known);
+        }
+        // The vendor gives its public, limited paths as prefixes.
+        let mut public = operations.iter().filter(|known| known.public && known.limit_group.is_some());
+        let limit_group = public.find(|known| known.is_prefix_of(path)).and_then(|known| known.limit_group);
+        Self { method: method.clone(), public: limit_group.is_some(), limit_group, ..Self::PLAIN }
+    }
+
+    /// Whether it matters if this runs twice, or not at all.
+    pub fn is_write(&self) -> bool {
+        !self.method.is_safe() && !self.repeatable
+    }
+
+    fn matches(&self, path: &str) -> bool {
+        let mut segments = path.split('/');
+        let fits =
+            |part: &str, segment: &str| part == segment || (part.starts_with('{') && part.ends_with('}'));
+        self.path.split('/').all(|part| segments.next().is_some_and(|segment| fits(part, segment)))
+            && segments.next().is_none()
+    }
+
+    fn is_prefix_of(&self, path: &str) -> bool {
+        let fixed = self.path.split('{').next().unwrap_or_default().trim_end_matches('/');
+        path.strip_prefix(fixed).is_some_and(|rest| !rest.starts_with(char::is_alphanumeric))
+    }
+}
+
+/// What the body of a success is.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Returns {
+    Json,
+    /// Text, nothing, or something of which the document does not tell.
+    Other,
+    /// A download of a type that `accept` names.
+    File,
+}
+
+/// How an array or object is written into a query or form: OpenAPI's `style` and `explode`.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Style {
+    /// `tag=a&tag=b`; an object's fields become parameters of their own.
+    Exploded,
+    /// `tag=a,b`, with this separator.
+    Joined(char),
+    /// `filter[name][eq]=a`.
+    DeepObject,
+    /// The value's JSON text.
+    Json,
+}
+
+/// The field names that lead from the top of a page to a value.
+pub(crate) type MemberPath = &'static [&'static str];
+
+/// Where a page keeps its items, and how to ask for the next one.
+#[derive(Debug, Clone, Copy)]
+pub struct Paging {
+    /// The top-level field that holds the items.
+    pub(crate) items: &'static str,
+    /// Every top-level field that the document gives a page.
+    pub(crate) fields: &'static [&'static str],
+    pub(crate) next: Next,
+}
+
+/// How one page leads to the next. A `parameter` is a query name as it is sent, such as `page[after]`.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Next {
+    /// The page has a cursor, to send back.
+    Cursor { parameter: &'static str, at: MemberPath },
+    /// The page has the next page's URL, of which only the query is used.
+    Link { at: MemberPath },
+    /// The parameter counts the items to skip.
+    Offset { parameter: &'static str, total_items: Option<MemberPath> },
+    /// The parameter counts pages, from `first`.
+    Number { parameter: &'static str, first: u64, total_pages: Option<MemberPath> },
+    /// The parameter counts pages from an unknown start, but each page gives its own number.
+    Successor { parameter: &'static str, at: MemberPath },
+}
+
+/// An operation whose answer is one page of a list, which gives its [`Call`](crate::Call)
+/// [`items`](crate::Call::items) and [`pages`](crate::Call::pages).
+///
+/// Only generated code can implement it.
+pub trait List {
+    /// One answer.
+    type Page: Send + 'static;
+    /// One entry of the list.
+    type Item: DeserializeOwned + Send + 'static;
+
+    #[doc(hidden)]
+    const PAGING: Paging;
+}

@@ -1,0 +1,126 @@
+//! Results made without a socket, for unit tests of the code that handles them.
+
+use bytes::Bytes;
+use http::{HeaderMap, StatusCode};
+
+use crate::engine::event::Failed;
+use crate::engine::ledger::Ledger;
+use crate::engine::retry::Rules;
+use crate::report::action::Advice;
+use crate::report::error::{Assessment, Error};
+use crate::report::error_response::ErrorResponse;
+use crate::report::failure::Failure;
+use crate::report::head::Head;
+use crate::report::history::History;
+use crate::request::dedupe::ExternalId;
+use crate::{ErrorKind, IdempotencyKey, Meta, Outcome, Response};
+
+/// A 200 with this body, at the first attempt.
+///
+/// ```
+/// use bonafide_sdk::{testing, types::Envelope};
+///
+/// let sent = testing::response(Envelope::new("env_1"));
+/// assert!(!sent.meta().replayed());
+/// ```
+pub fn response<T>(body: T) -> Response<T> {
+    response_with(StatusCode::OK, [], body)
+}
+
+/// A success with this status and these headers, which `replayed()` and its like then read.
+///
+/// ```
+/// use bonafide_sdk::{StatusCode, testing, types::Envelope};
+///
+/// let found = testing::response_with(StatusCode::OK, [("x-deduplicated", "true")], Envelope::new("env_1"));
+/// assert!(found.meta().deduplicated());
+/// ```
+///
+/// # Panics
+///
+/// If a header is not a valid one.
+pub fn response_with<T, const N: usize>(
+    status: StatusCode,
+    headers: [(&str, &str); N],
+    body: T,
+) -> Response<T> {
+    Response { body, meta: Meta { head: head(status, &headers), history: history(), api_key: None } }
+}
+
+/// The error of a plain `create` whose only attempt got this response, judged as a real one would be.
+///
+/// ```
+/// use bonafide_sdk::{Outcome, ProblemKind, StatusCode, testing};
+///
+/// let body = r#"{"type": "rate-limited"}"#;
+/// let error = testing::error_from_answer(StatusCode::TOO_MANY_REQUESTS, [("retry-after", "7")], body);
+/// assert_eq!(error.problem().unwrap().kind(), ProblemKind::RateLimited);
+/// assert_eq!(error.retry_after().unwrap().as_secs(), 7);
+/// assert_eq!(error.outcome(), Outcome::NotApplied);
+/// ```
+///
+/// # Panics
+///
+/// If a header is not a valid one.
+pub fn error_from_answer<const N: usize>(
+    status: StatusCode,
+    headers: [(&str, &str); N],
+    body: impl AsRef<[u8]>,
+) -> Error {
+    let body = Bytes::copy_from_slice(body.as_ref());
+    if status.is_success() {
+        let unreadable = Failure::new(ErrorKind::Decode, "the body is unreadable");
+        return response_with(status, headers, ()).meta.into_error(unreadable, body);
+    }
+    let Failed { event, failure } =
+        Failed::rejected(ErrorResponse::with_problem(head(status, &headers), body, None), "");
+    let mut ledger = Ledger::new(Rules {
+        is_write: true,
+        is_idempotent: false,
+        has_key: true,
+        has_callers_key: false,
+        external_id: ExternalId::Automatic,
+        rate_limit_is_final: false,
+    });
+    ledger.record(event);
+    Error::new(failure, history(), ledger.assess(false))
+}
+
+/// An error of this kind and outcome, with no response. It is transient if it is a transport error, a
+/// timeout or a shutdown, and its action is that of a plain `create`.
+///
+/// ```
+/// use bonafide_sdk::{ErrorKind, Outcome, testing};
+///
+/// assert!(testing::error(ErrorKind::Timeout, Outcome::Unknown).is_transient());
+/// ```
+pub fn error(kind: ErrorKind, outcome: Outcome) -> Error {
+    let plain = Assessment::not_applied(kind);
+    let advice = match outcome {
+        Outcome::NotApplied => plain.advice,
+        Outcome::Applied => Advice::DoNotRepeat,
+        Outcome::Unknown if plain.is_transient => Advice::ResumeWithKey,
+        Outcome::Unknown => Advice::CheckFirst,
+    };
+    Error::new(
+        Failure::new(kind, format!("a test's {kind:?} error")),
+        history(),
+        Assessment { outcome, advice, ..plain },
+    )
+}
+
+fn history() -> History {
+    History {
+        operation: "test",
+        is_write: true,
+        key: Some(IdempotencyKey::random()),
+        attempts: 1,
+        ..History::default()
+    }
+}
+
+fn head(status: StatusCode, headers: &[(&str, &str)]) -> Head {
+    let parse = |(name, value): &(&str, &str)| Some((name.parse().ok()?, value.parse().ok()?));
+    let headers: Option<HeaderMap> = headers.iter().map(parse).collect();
+    Head { status, headers: headers.expect("a header's name or value is not a valid one") }
+}

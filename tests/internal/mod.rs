@@ -1,0 +1,6 @@
+//! Tests that need the crate's insides. `src/lib.rs` includes them.
+
+mod keys;
+mod layers;
+mod properties;
+mod simulation;

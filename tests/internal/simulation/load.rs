@@ -1,0 +1,223 @@
+//! Thousands of calls at once, on defaults, against a server under strain.
+
+use std::future::{pending, ready};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use futures_util::{StreamExt, stream};
+use http::header::AUTHORIZATION;
+use tokio::time::{Instant, sleep};
+
+use super::busy_server::{BusyServer, Limiter, Outage, Record};
+use super::{ENVELOPE, broken, client, millis, offer, problem, rate_limit_headers, reply, secs};
+use crate::engine::event::Event;
+use crate::{Action, Client, Method, Outcome, RetryPolicy};
+
+async fn create(client: &Client, calls: u32) {
+    for task in join_all((0..calls).map(|_| tokio::spawn(client.envelopes().create(offer())))).await {
+        task.unwrap().unwrap();
+    }
+}
+
+/// Every call must be served once, within `time` and at no more than `cost` requests a call.
+async fn assert_serves(server: BusyServer, calls: u32, time: Duration, cost: f64) {
+    for seed in 0..3 {
+        fastrand::seed(seed);
+        let (client, record) = server.clone().start(100, seed);
+        create(&client, calls).await;
+        let record @ Record { took, requests, served, most_in_flight } = record();
+        assert!(served == calls && most_in_flight <= 100, "{record:?}");
+        assert!(took <= time && f64::from(requests) <= cost * f64::from(calls), "{server:?}: {record:?}");
+    }
+}
+
+fn down_for(outage: Duration) -> BusyServer {
+    BusyServer { outage: (Outage::Unavailable, Duration::ZERO..outage), ..BusyServer::healthy(millis(20)) }
+}
+
+#[tokio::test(start_paused = true)]
+async fn backlog_is_served_at_full_speed_after_an_outage() {
+    assert_serves(down_for(secs(3)), 5000, millis(5200), 1.03).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn long_outage_is_probed_gently_and_its_end_seen_soon() {
+    assert_serves(down_for(secs(45)), 20, millis(46_200), 10.0).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn overloaded_server_is_kept_busy_and_not_buried() {
+    assert_serves(BusyServer { capacity: 30, ..BusyServer::healthy(millis(100)) }, 3000, millis(10_500), 1.6)
+        .await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn random_faults_leave_the_window_open() {
+    assert_serves(BusyServer { fault_rate: 0.3, ..BusyServer::healthy(millis(100)) }, 4000, secs(7), 1.5)
+        .await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn limit_told_only_by_retry_after_is_learned() {
+    for limiter in [Limiter::Fixed, Limiter::Sliding, Limiter::Bucket] {
+        let server = BusyServer { limiter: (limiter, 100, secs(1)), ..BusyServer::healthy(millis(20)) };
+        assert_serves(server, 1000, secs(12), 1.6).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn batch_that_a_limit_stretches_past_the_deadline_is_all_served() {
+    for limiter in [Limiter::Announced, Limiter::Fixed, Limiter::Sliding, Limiter::Bucket] {
+        let server = BusyServer { limiter: (limiter, 30, secs(60)), ..BusyServer::healthy(millis(20)) };
+        assert_serves(server, 300, secs(660), 2.5).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn time_in_the_queue_is_not_an_attempts_time() {
+    let (client, record) = BusyServer::healthy(millis(500)).start(100, 0);
+    let calls = (0..2000).map(|_| client.envelopes().create(offer()).attempt_timeout(secs(3)));
+    assert!(join_all(calls).await.iter().all(Result::is_ok));
+    assert_eq!((record().requests, record().took), (2000, secs(10)));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_hundred_thousand_calls_wait_their_turn_past_the_deadline() {
+    let (client, record) = BusyServer::healthy(millis(200)).start(100, 0);
+    create(&client, 100_000).await;
+    assert_eq!((record().requests, record().took), (100_000, secs(200)));
+}
+
+#[tokio::test(start_paused = true)]
+async fn dead_server_is_only_probed_and_fails_its_calls_at_the_deadline() {
+    let (client, record) = down_for(Duration::MAX).start(100, 0);
+    for result in join_all((0..800).map(|_| client.envelopes().create(offer()))).await {
+        let error = result.unwrap_err();
+        let expected = if error.attempts() == 0 { Action::RetryLater } else { Action::Resume };
+        assert!(error.is_transient() && error.action() == expected, "{error}");
+    }
+    assert!(record().requests < 300 && record().took == secs(120), "{:?}", record());
+}
+
+#[tokio::test(start_paused = true)]
+async fn outage_costs_attempts_only_where_a_retry_is_a_risk_or_unwanted() {
+    let unavailable = client(|_| ready(reply(503, &[], "")));
+    let attempts = async |call: crate::Call<serde_json::Value>| call.await.unwrap_err().attempts();
+    let create = |client: &Client| client.envelopes().create(offer());
+    assert_eq!(attempts(unavailable.envelopes().void("env_1").decode()).await, 10);
+    assert_eq!(attempts(create(&unavailable).idempotency_key("job-1").decode()).await, 10);
+    assert_eq!(attempts(create(&unavailable).retry(RetryPolicy::default().attempts(4)).decode()).await, 4);
+    assert_eq!(attempts(create(&client(|_| ready(broken(Event::NoConnection)))).decode()).await, 10);
+    assert!(attempts(create(&unavailable).decode()).await > 20);
+}
+
+#[tokio::test(start_paused = true)]
+async fn one_tenants_used_up_limit_delays_no_other() {
+    let client = client(|request| {
+        ready(match request.headers()[AUTHORIZATION] == "Bearer busy" {
+            true => reply(429, &rate_limit_headers(5, 0, 50), problem("rate-limited")),
+            false => reply(201, &[], ENVELOPE),
+        })
+    });
+    let _busy = tokio::spawn(client.with_api_key("busy").unwrap().envelopes().create(offer()));
+    sleep(secs(1)).await;
+    let start = Instant::now();
+    create(&client, 10).await;
+    assert_eq!(start.elapsed(), Duration::ZERO);
+}
+
+#[tokio::test(start_paused = true)]
+async fn slow_backlog_delays_another_operation_by_one_request() {
+    let client = client(|request| async move {
+        sleep(if request.method() == Method::POST { secs(2) } else { millis(10) }).await;
+        reply(200, &[], ENVELOPE)
+    });
+    let reads = async {
+        sleep(millis(1)).await;
+        let start = Instant::now();
+        join_all((0..1000).map(|_| client.envelopes().get("env_1"))).await;
+        start.elapsed()
+    };
+    let ((), took) = tokio::join!(create(&client, 3000), reads);
+    assert!(took < millis(2300), "{took:?}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn calls_that_are_not_polled_hold_no_permit() {
+    let (client, record) = BusyServer::healthy(millis(100)).start(100, 0);
+    let mut sent = stream::iter(0..600).map(|_| client.envelopes().create(offer())).buffered(300);
+    while let Some(envelope) = sent.next().await {
+        client.envelopes().get(&envelope.unwrap().id).await.unwrap();
+    }
+    assert!(record().took < millis(60_500), "{:?}", record());
+}
+
+#[tokio::test(start_paused = true)]
+async fn bad_call_starves_nobody_and_still_ends() {
+    for kind in ["shed", "hangs", "absurd wait"] {
+        let requests = Arc::new(AtomicU32::new(0));
+        let counted = requests.clone();
+        let client = super::client_with(4, move |request| {
+            let is_bad = request.headers().contains_key("x-bad");
+            counted.fetch_add(is_bad.into(), Relaxed);
+            async move {
+                sleep(millis(10)).await;
+                match kind {
+                    _ if !is_bad => reply(201, &[], ENVELOPE),
+                    "shed" => reply(503, &[], ""),
+                    "hangs" => pending().await,
+                    _ => reply(503, &[("retry-after", "86400".into())], ""),
+                }
+            }
+        });
+        let bad = tokio::spawn(client.envelopes().create(offer()).header("x-bad", 1));
+        for _ in 0..300 {
+            let start = Instant::now();
+            create(&client, 1).await;
+            assert!(start.elapsed() < secs(6), "{kind}: {:?}", start.elapsed());
+            sleep(millis(500)).await;
+        }
+        assert!(bad.is_finished() && requests.load(Relaxed) < 200, "{kind}: {requests:?}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn resend_is_not_retried_once_the_vendors_limit_may_have_lifted() {
+    let (start, last_sent) = (Instant::now(), Arc::new(AtomicU32::new(0)));
+    let recorded = last_sent.clone();
+    let client = client(move |_| {
+        recorded.store(start.elapsed().as_secs() as u32, Relaxed);
+        ready(reply(503, &[("retry-after", "20".into())], ""))
+    });
+    let error = client.envelopes().resend("env_1", "rcp_1").await.unwrap_err();
+    assert_eq!(
+        (last_sent.load(Relaxed), error.outcome(), error.action()),
+        (40, Outcome::Unknown, Action::Check)
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn cached_rate_limit_headers_close_no_window() {
+    let mut stale = rate_limit_headers(20, 0, 50);
+    stale.push(("age", "3".into()));
+    let (client, start) = (client(move |_| ready(reply(200, &stale, "{}"))), Instant::now());
+    for _ in 0..3 {
+        assert_eq!(client.public().anchors().await.unwrap().meta().rate_limit(), None);
+    }
+    assert_eq!(start.elapsed(), Duration::ZERO);
+}
+
+#[tokio::test(start_paused = true)]
+async fn queued_transfers_wait_for_as_long_as_the_others_move() {
+    let client = client(|_| async {
+        let drip = |_| async {
+            sleep(secs(1)).await;
+            Ok(vec![0; 2048].into())
+        };
+        reply(200, &[], super::streamed(stream::iter(0..200).then(drip)))
+    });
+    let downloads = (0..70).map(|_| client.envelopes().download("env_1").bytes());
+    assert!(join_all(downloads).await.iter().all(Result::is_ok));
+}
