@@ -6,12 +6,12 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 use jiff::Timestamp;
 
 #[derive(Debug)]
-pub(super) struct Clock {
+pub(super) struct FakeClock {
     started: Instant,
     origin: Moment,
 }
 
-impl Clock {
+impl FakeClock {
     pub fn start() -> Self {
         let origin = Moment(SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default());
         Self { started: Instant::now(), origin }

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::accounts::{Caller, Organisation};
 use super::collection::Collection;
 use super::events::Events;
-use super::input::Object;
+use super::input::RequestObject;
 use super::limits::{Limit, Limits};
 use super::records::{EnvelopeRecord, EnvelopeState, Mail, RecipientRecord};
 use super::responses::{FakeResponse, Refusal, without_nulls};
@@ -38,7 +38,7 @@ impl Envelopes {
         &mut self,
         caller: &Caller,
         template: String,
-        body: &Object,
+        body: &RequestObject,
     ) -> Result<FakeResponse, Refusal> {
         let external_id = body.text("externalId")?;
         let metadata = body.texts_by_name("metadata")?;
@@ -79,7 +79,7 @@ impl Envelopes {
         self.stored.insert(caller, envelope.id.clone(), envelope)
     }
 
-    fn duplicate_of(&self, caller: &Caller, body: &Object) -> Result<Option<&String>, Refusal> {
+    fn duplicate_of(&self, caller: &Caller, body: &RequestObject) -> Result<Option<&String>, Refusal> {
         match body.text("dedupeOn")?.as_deref() {
             None => Ok(None),
             Some("external_id") => Ok(self

@@ -5,7 +5,7 @@ use url::Url;
 
 use super::accounts::Caller;
 use super::collection::Collection;
-use super::input::Object;
+use super::input::RequestObject;
 use super::responses::{FakeResponse, Refusal};
 
 /// A webhook request that the server would have made. The fake opens no connection: a test
@@ -47,7 +47,7 @@ impl Events {
         }
     }
 
-    pub fn add_endpoint(&mut self, caller: &Caller, body: &Object) -> Result<FakeResponse, Refusal> {
+    pub fn add_endpoint(&mut self, caller: &Caller, body: &RequestObject) -> Result<FakeResponse, Refusal> {
         let url = body.required_text("url")?;
         if !Url::parse(&url).is_ok_and(|url| matches!(url.scheme(), "http" | "https")) {
             return Err(Refusal::invalid("`url` must be an http or https URL"));

@@ -25,9 +25,9 @@ pub(super) fn expect_media_type<'a>(request: &'a Request, expected: &str) -> Res
 
 /// A JSON object. Null counts as absent. Fields that nobody asks for are ignored, since the real API has
 /// fields that our document lacks.
-pub(super) struct Object(Map<String, Value>);
+pub(super) struct RequestObject(Map<String, Value>);
 
-impl Object {
+impl RequestObject {
     pub fn from_body(request: &Request) -> Result<Self, Refusal> {
         expect_media_type(request, "application/json")?;
         let fields = request.body_json();

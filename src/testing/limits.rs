@@ -22,19 +22,19 @@ pub enum Limit {
 }
 
 impl Limit {
-    fn documented(self) -> Quota {
+    fn documented(self) -> Allowance {
         let requests = match self {
             Self::Verify => 60,
             Self::Anchors => 240,
             Self::DiscoverSso => 30,
             Self::Resend => 1,
         };
-        Quota { requests, per: Duration::from_secs(60) }
+        Allowance { requests, per: Duration::from_secs(60) }
     }
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Quota {
+pub(super) struct Allowance {
     pub requests: u32,
     pub per: Duration,
 }
@@ -47,38 +47,43 @@ struct FixedWindow {
 
 #[derive(Debug, Default)]
 pub(super) struct Limits {
-    changed: HashMap<Limit, Quota>,
+    changed: HashMap<Limit, Allowance>,
     windows: HashMap<(Limit, String), FixedWindow>,
 }
 
 impl Limits {
-    pub fn set(&mut self, limit: Limit, quota: Quota) {
-        self.changed.insert(limit, quota);
+    pub fn set(&mut self, limit: Limit, allowance: Allowance) {
+        self.changed.insert(limit, allowance);
         self.windows.retain(|(counted, _), _| *counted != limit);
     }
 
     /// Counts one request against the window that `subject`, an IP or a recipient, has under this limit.
-    pub fn count(&mut self, limit: Limit, subject: &str, now: Moment) -> Usage {
-        let quota = self.changed.get(&limit).copied().unwrap_or(limit.documented());
+    pub fn count(&mut self, limit: Limit, subject: &str, now: Moment) -> WindowUsage {
+        let allowance = self.changed.get(&limit).copied().unwrap_or(limit.documented());
         let window = self.windows.entry((limit, subject.to_owned())).or_default();
         if now >= window.closes {
-            *window = FixedWindow { closes: now.plus(quota.per), remaining: quota.requests };
+            *window = FixedWindow { closes: now.plus(allowance.per), remaining: allowance.requests };
         }
         let allowed = window.remaining > 0;
         window.remaining = window.remaining.saturating_sub(1);
-        Usage { allowed, limit: quota.requests, remaining: window.remaining, reset: now.until(window.closes) }
+        WindowUsage {
+            allowed,
+            limit: allowance.requests,
+            remaining: window.remaining,
+            reset: now.until(window.closes),
+        }
     }
 }
 
 /// A window, just after a request was counted.
-pub(super) struct Usage {
+pub(super) struct WindowUsage {
     allowed: bool,
     limit: u32,
     remaining: u32,
     reset: Duration,
 }
 
-impl Usage {
+impl WindowUsage {
     pub fn check(&self) -> Result<(), Refusal> {
         if self.allowed { Ok(()) } else { Err(Refusal::rate_limited(self.reset)) }
     }

@@ -5,6 +5,7 @@
 
 // The fake sees only HTTP. It shares no logic with the client, or agreement between them would prove nothing.
 
+mod acceptor;
 mod accounts;
 mod clock;
 mod collection;
@@ -17,7 +18,6 @@ mod generic;
 mod idempotency;
 mod input;
 mod limits;
-mod listener;
 mod mocks;
 mod multipart;
 mod pdf;

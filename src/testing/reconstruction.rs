@@ -9,7 +9,7 @@ use wiremock::Request;
 use super::accounts::Caller;
 use super::envelopes::Envelopes;
 use super::events::Endpoint;
-use super::input::{Object, query};
+use super::input::{RequestObject, query};
 use super::limits::Limits;
 use super::multipart::file_part;
 use super::records::{EnvelopeRecord, EnvelopeState};
@@ -41,7 +41,7 @@ impl Reconstruction {
         let Self { uri, templates } = self;
         let route = target.operation.route.ok_or_else(|| Refusal::not_modelled(&target.operation.name))?;
         let [id, recipient] = [0, 1].map(|index| target.values.get(index).map_or("", String::as_str));
-        let body = || Object::from_body(request);
+        let body = || RequestObject::from_body(request);
         let done = |()| FakeResponse::no_content();
         match route {
             Route::CreateEnvelope => {

@@ -6,7 +6,7 @@ use std::fmt;
 use serde_json::{Value, json};
 
 use super::clock::Moment;
-use super::input::Object;
+use super::input::RequestObject;
 use super::pdf;
 use super::responses::{Refusal, without_nulls};
 
@@ -118,7 +118,7 @@ const _: () = {
 };
 
 impl RecipientRecord {
-    pub(super) fn read(input: &Object, id: String) -> Result<Self, Refusal> {
+    pub(super) fn read(input: &RequestObject, id: String) -> Result<Self, Refusal> {
         let email = input.required_text("email")?;
         if !email.split_once('@').is_some_and(|(user, domain)| !user.is_empty() && !domain.is_empty()) {
             return Err(Refusal::invalid(format!("`{email}` is not an email address")));

@@ -9,11 +9,11 @@ use http::{HeaderValue, Method};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use wiremock::{Mock, Request};
 
+use super::acceptor::Acceptor;
 use super::accounts::Caller;
 use super::contract::Contract;
 use super::envelopes::Envelopes;
-use super::limits::Quota;
-use super::listener::Listener;
+use super::limits::Allowance;
 use super::mocks::Mocks;
 use super::route::{Route, SIGNING_PAGE};
 use super::service::{Service, ServiceState};
@@ -82,7 +82,7 @@ use crate::{Client, lock};
 /// [`take_deliveries`](Self::take_deliveries).
 pub struct FakeServer {
     // Dropped first, so that the mocks' expectations are checked on the test's own thread.
-    listener: Listener,
+    acceptor: Acceptor,
     service: Arc<Service>,
 }
 
@@ -102,14 +102,14 @@ impl FakeServer {
     /// A server for a document that the crate was not built from. Its clients still follow the crate's own.
     #[doc(hidden)]
     pub fn following(contract: Arc<Contract>) -> Self {
-        let started = Listener::start(|address| Service::new(contract, format!("http://{address}")));
-        let (listener, service) = started.expect("the fake cannot listen on loopback");
-        Self { listener, service }
+        let started = Acceptor::start(|address| Service::new(contract, format!("http://{address}")));
+        let (acceptor, service) = started.expect("the fake cannot listen on loopback");
+        Self { acceptor, service }
     }
 
     /// The base URL, such as `http://127.0.0.1:49152`.
     pub fn uri(&self) -> String {
-        format!("http://{}", self.listener.address)
+        format!("http://{}", self.acceptor.address)
     }
 
     /// A new client for this server, with the default settings and [`API_KEY`](Self::API_KEY).
@@ -192,7 +192,7 @@ impl FakeServer {
     /// Replaces a documented limit and forgets what was counted against it, so that a test need not wait a
     /// minute.
     pub fn set_rate_limit(&self, limit: Limit, requests: u32, per: Duration) {
-        self.state().limits.set(limit, Quota { requests, per });
+        self.state().limits.set(limit, Allowance { requests, per });
     }
 
     /// Signs an envelope as one of its recipients, given by id or by email address.

@@ -7,15 +7,15 @@ use http::{Method, StatusCode};
 use tokio::sync::OnceCell;
 use wiremock::Request;
 
+use super::acceptor::{Handler, Served};
 use super::accounts::{Accounts, Caller};
-use super::clock::Clock;
+use super::clock::FakeClock;
 use super::contract::Contract;
 use super::envelopes::Envelopes;
 use super::faults::{Effect, Ending, Faults};
 use super::generic::Generic;
 use super::idempotency::{Claim, IdempotencyStore};
 use super::limits::Limits;
-use super::listener::{Handler, Served};
 use super::mocks::Mocks;
 use super::reconstruction::Reconstruction;
 use super::request_log::RequestLog;
@@ -34,16 +34,16 @@ pub(super) struct Service {
 
 impl Service {
     pub fn new(contract: Arc<Contract>, uri: String) -> Self {
-        let model = match contract.is_bundled {
-            true => Model::Reconstruction(Reconstruction::new(uri)),
-            false => Model::Generic(Generic::new(Arc::clone(&contract), uri)),
+        let backend = match contract.is_bundled {
+            true => Backend::Reconstruction(Reconstruction::new(uri)),
+            false => Backend::Generic(Generic::new(Arc::clone(&contract), uri)),
         };
         let state = ServiceState {
-            clock: Clock::start(),
+            clock: FakeClock::start(),
             faults: Faults::new(),
             accounts: Accounts::default(),
             contract,
-            model,
+            backend,
             envelopes: Envelopes::new(),
             limits: Limits::default(),
             requests: RequestLog::default(),
@@ -77,20 +77,20 @@ impl Handler for Service {
 
 #[derive(Debug)]
 pub(super) struct ServiceState {
-    pub clock: Clock,
+    pub clock: FakeClock,
     pub faults: Faults,
     pub accounts: Accounts,
     pub contract: Arc<Contract>,
     pub envelopes: Envelopes,
     pub limits: Limits,
-    model: Model,
+    backend: Backend,
     pub requests: RequestLog,
     stored_responses: IdempotencyStore,
 }
 
 /// What does an operation's work.
 #[derive(Debug)]
-enum Model {
+enum Backend {
     Reconstruction(Reconstruction),
     Generic(Generic),
 }
@@ -155,9 +155,9 @@ impl ServiceState {
         request: &Request,
     ) -> Result<FakeResponse, Refusal> {
         let Self { envelopes, limits, .. } = self;
-        match &mut self.model {
-            Model::Reconstruction(model) => model.work(caller, target, request, envelopes, limits),
-            Model::Generic(model) => model.work(caller, target, request, envelopes, limits),
+        match &mut self.backend {
+            Backend::Reconstruction(backend) => backend.work(caller, target, request, envelopes, limits),
+            Backend::Generic(backend) => backend.work(caller, target, request, envelopes, limits),
         }
     }
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::accounts::Caller;
 use super::collection::Collection;
-use super::input::Object;
+use super::input::RequestObject;
 use super::multipart::ReceivedPart;
 use super::responses::{FakeResponse, Refusal, without_nulls};
 
@@ -29,7 +29,7 @@ impl Templates {
         FakeResponse::created(self.files.add(caller, file).clone())
     }
 
-    pub fn create(&mut self, caller: &Caller, body: &Object) -> Result<FakeResponse, Refusal> {
+    pub fn create(&mut self, caller: &Caller, body: &RequestObject) -> Result<FakeResponse, Refusal> {
         let (file, name) = (body.required_text("file")?, body.text("name")?);
         self.files.get(caller, &file)?;
         let template = self.stored.add(caller, |id| {
@@ -51,7 +51,7 @@ impl Templates {
     }
 
     /// The body's `template`. An unknown one passes for published, so that a test needs no set-up.
-    pub fn usable(&self, caller: &Caller, body: &Object) -> Result<String, Refusal> {
+    pub fn usable(&self, caller: &Caller, body: &RequestObject) -> Result<String, Refusal> {
         let id = body.required_text("template")?;
         if self.stored.get(caller, &id).is_ok_and(|template| template["status"] == "draft") {
             return Err(Refusal::wrong_state(format!("template `{id}` is a draft: publish it first")));
@@ -59,7 +59,7 @@ impl Templates {
         Ok(id)
     }
 
-    pub fn create_link(&mut self, caller: &Caller, body: &Object) -> Result<FakeResponse, Refusal> {
+    pub fn create_link(&mut self, caller: &Caller, body: &RequestObject) -> Result<FakeResponse, Refusal> {
         let template = self.usable(caller, body)?;
         let per_email_per_day = body.count("perEmailPerDay")?.unwrap_or(3);
         let per_ip_per_hour = body.count("perIpPerHour")?.unwrap_or(20);

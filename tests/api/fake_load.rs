@@ -1,8 +1,12 @@
 //! The fake keeps a bounded log, and outlasts a shortage of file descriptors.
 
 use std::fs::File;
+use std::time::Duration;
 
-use bonafide_sdk::testing::Fault;
+use bonafide_sdk::Upload;
+use bonafide_sdk::testing::{FakeServer, Fault};
+use bonafide_sdk::types::CreateEnvelope;
+use futures_util::future::{join, join_all};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
@@ -79,4 +83,29 @@ async fn child_takes_every_descriptor() {
     let mut start = [0; 12];
     tokio::time::timeout(MINUTE, waiting.read_exact(&mut start)).await.unwrap().unwrap();
     assert_eq!(&start, b"HTTP/1.1 200");
+}
+
+#[cfg(unix)]
+#[test]
+fn default_clients_burst_is_served_with_256_descriptors() {
+    passes_with_256_descriptors("fake_load::child_sends_a_burst");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "the child of another test here"]
+async fn child_sends_a_burst() {
+    if std::env::var_os("IS_CHILD").is_none() {
+        return;
+    }
+    let fake = FakeServer::start().await;
+    // Slow responses keep every connection of both pools open at once.
+    fake.inject(Fault::delay(Duration::from_millis(20)).at_rate(1.0));
+    let client = fake.client();
+    let create = |_| client.envelopes().create(CreateEnvelope::new("tpl_1")).into_future();
+    let upload = |_| client.files().upload(Upload::from_bytes("a.pdf", &b"%PDF"[..])).into_future();
+
+    let (sent, uploaded) = join(join_all((0..2000).map(create)), join_all((0..200).map(upload))).await;
+    sent.into_iter().for_each(|result| drop(result.unwrap()));
+    uploaded.into_iter().for_each(|result| drop(result.unwrap()));
+    assert_eq!(fake.envelopes().len(), 2000);
 }

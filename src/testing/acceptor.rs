@@ -33,12 +33,12 @@ pub(super) trait Handler: Send + Sync + 'static {
 }
 
 /// Serves until it is dropped.
-pub(super) struct Listener {
+pub(super) struct Acceptor {
     pub address: SocketAddr,
     running: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
 }
 
-impl Listener {
+impl Acceptor {
     /// Binds a free loopback port, and serves it with the handler that is made for that address.
     pub fn start<H: Handler>(handler: impl FnOnce(SocketAddr) -> H) -> io::Result<(Self, Arc<H>)> {
         let socket = TcpSocket::new_v4()?;
@@ -58,7 +58,7 @@ impl Listener {
     }
 }
 
-impl Drop for Listener {
+impl Drop for Acceptor {
     fn drop(&mut self) {
         if let Some((stop, thread)) = self.running.take() {
             drop(stop);
