@@ -29,14 +29,14 @@ fn main() -> Result<(), Box<dyn Error>> {
 
 /// OpenAPI 3.0 has no `type: [string, 'null']`.
 fn spell_null_as_nullable(value: &mut Value) {
-    let Value::Object(members) = value else { return };
-    if let Some(Value::Array(types)) = members.get("type")
+    let Value::Object(fields) = value else { return };
+    if let Some(Value::Array(types)) = fields.get("type")
         && let [other, null] = &types[..]
         && null == "null"
     {
-        members.extend([("type".into(), other.clone()), ("nullable".into(), true.into())]);
+        fields.extend([("type".into(), other.clone()), ("nullable".into(), true.into())]);
     }
-    members.values_mut().for_each(spell_null_as_nullable);
+    fields.values_mut().for_each(spell_null_as_nullable);
 }
 
 fn is_multipart(operation: &Value) -> bool {

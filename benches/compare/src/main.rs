@@ -1,4 +1,5 @@
-//! Measures bonafide-sdk beside a stock progenitor client, and prints the tables of `docs/performance.md`.
+//! Measures bonafide-sdk beside three clients made with progenitor, and writes the tables of
+//! `docs/performance.md`.
 //!
 //! Each trial starts this program twice more, as a server and as a client, so that the client's CPU time
 //! and peak memory are its own. It runs on Linux.
@@ -12,12 +13,11 @@ mod usage;
 use std::env;
 
 use anyhow::Result;
-use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use tokio::task::LocalSet;
 
 fn main() -> Result<()> {
     // Some trials hold more sockets than the usual soft limit allows.
-    let (_, most) = getrlimit(Resource::RLIMIT_NOFILE)?;
-    setrlimit(Resource::RLIMIT_NOFILE, most, most)?;
+    client::limit_files(u64::MAX)?;
 
     let arguments: Vec<String> = env::args().skip(1).collect();
     // One thread each, so that the client and the server do not compete even on two cores.
@@ -26,7 +26,9 @@ fn main() -> Result<()> {
         [role, behaviour] if role == "--server" => {
             runtime()?.block_on(server::run(serde_json::from_str(behaviour)?))
         }
-        [role, job] if role == "--client" => runtime()?.block_on(client::run(serde_json::from_str(job)?)),
-        names => tables::print(names),
+        [role, job] if role == "--client" => {
+            LocalSet::new().block_on(&runtime()?, client::run(serde_json::from_str(job)?))
+        }
+        names => tables::run(names),
     }
 }

@@ -2,14 +2,13 @@
 
 use std::env;
 use std::io::{BufRead, BufReader};
-use std::num::NonZeroU64;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
 use crate::client::{Job, Report, Side, Work};
-use crate::server::{Behaviour, Tally};
+use crate::server::{Behaviour, Endpoint, Tally};
 
 /// What each end saw.
 pub struct Trial {
@@ -21,23 +20,32 @@ impl Trial {
     pub fn run(side: Side, work: &Work, behaviour: &Behaviour) -> Result<Self> {
         let mut server = this_program("--server", behaviour)?.stdin(Stdio::piped()).spawn()?;
         let mut said = BufReader::new(server.stdout.take().context("the server has no output")?).lines();
-        let base_url = said.next().context("the server did not start")??;
+        let endpoint: Endpoint = serde_json::from_str(&said.next().context("the server did not start")??)?;
 
-        let client = this_program("--client", &Job { side, base_url, work: work.clone() })?.output()?;
+        let certificate = endpoint.certificate.clone();
+        let mut client = this_program("--client", &Job { side, endpoint, work: work.clone() })?;
+        // Every client then trusts nginx, and no setting of its own has changed.
+        if let Some(certificate) = certificate {
+            client.env("SSL_CERT_FILE", certificate).env_remove("SSL_CERT_DIR");
+        }
+        let client = client.output()?;
         // This closes the server's input, which is its signal to report and end.
         server.wait()?;
-        ensure!(client.status.success(), "the client ({side:?}) failed at {work:?}");
-        let tally = said.next().context("the server gave no tally")??;
-        Ok(Self { client: serde_json::from_slice(&client.stdout)?, server: serde_json::from_str(&tally)? })
+        ensure!(client.status.success(), "the client ({side:?}) ended with {} at {work:?}", client.status);
+
+        let server = serde_json::from_str(&said.next().context("the server gave no tally")??)?;
+        if let Some(setting) = work.setting {
+            ensure!(setting.is_seen_in(&server), "{setting:?} did not come about for {side:?}");
+        }
+        Ok(Self { client: serde_json::from_slice(&client.stdout)?, server })
     }
 
-    /// Creates that left no envelope on the server, whatever the client believes.
-    pub fn lost(&self) -> u64 {
-        self.client.calls.made - self.server.distinct_envelopes
-    }
-
-    pub fn doubled(&self) -> u64 {
-        self.server.envelopes - self.server.distinct_envelopes
+    /// For work that has no faults to excuse a failure, and whose cost means nothing if it was not done.
+    pub fn ensure_complete(&self, requests: u64) -> Result<()> {
+        let Self { client, server } = self;
+        ensure!(client.failed == 0, "{} calls failed: {}", client.failed, client.last_error);
+        ensure!(server.requests == requests, "the server saw {} requests, not {requests}", server.requests);
+        Ok(())
     }
 }
 
@@ -47,77 +55,23 @@ fn this_program(role: &str, argument: &impl Serialize) -> Result<Command> {
     Ok(command)
 }
 
-/// The trials of one side at one piece of work.
-#[derive(Default)]
-pub struct Series(Vec<Trial>);
-
-impl Series {
-    /// The sides take turns, so that a slow spell of the machine falls on all of them.
-    pub fn of_sides<const N: usize>(
-        sides: [Side; N],
-        rounds: u64,
-        work: &Work,
-        behaviour: &Behaviour,
-    ) -> Result<[Self; N]> {
-        let mut all = sides.map(|_| Self::default());
-        for seed in 0..self::rounds(rounds)? {
-            for (series, side) in all.iter_mut().zip(sides) {
-                series.push(Trial::run(side, work, &Behaviour { seed, ..*behaviour })?);
-            }
+/// Measures each subject `rounds` times. They take turns, so that a slow spell of the machine falls on all.
+pub fn in_turns<S, T>(
+    subjects: &[S],
+    rounds: u64,
+    measure: impl Fn(&S, u64) -> Result<T>,
+) -> Result<Vec<Vec<T>>> {
+    let mut all: Vec<_> = subjects.iter().map(|_| Vec::new()).collect();
+    for round in 0..rounds {
+        for (results, subject) in all.iter_mut().zip(subjects) {
+            results.push(measure(subject, round)?);
         }
-        Ok(all)
     }
-
-    pub fn push(&mut self, trial: Trial) {
-        self.0.push(trial);
-    }
-
-    pub fn median(&self, figure: impl Fn(&Trial) -> f64) -> f64 {
-        median(self.0.iter().map(figure).collect())
-    }
-
-    pub fn total(&self, count: impl Fn(&Trial) -> u64) -> u64 {
-        self.0.iter().map(count).sum()
-    }
-
-    pub fn wall(&self) -> f64 {
-        self.median(|trial| trial.client.times.wall)
-    }
-
-    pub fn cpu(&self) -> f64 {
-        self.median(|trial| trial.client.times.cpu)
-    }
-
-    pub fn peak_memory(&self) -> f64 {
-        self.median(|trial| trial.client.peak_memory)
-    }
-
-    /// For work that has no faults to excuse a failure, and whose cost means nothing if it was not done.
-    pub fn ensure_complete(&self, requests: u64) -> Result<()> {
-        for Trial { client, server } in &self.0 {
-            ensure!(
-                client.calls.failed == 0,
-                "{} calls failed: {}",
-                client.calls.failed,
-                client.calls.last_error
-            );
-            ensure!(
-                server.requests == requests,
-                "the server saw {} requests, not {requests}",
-                server.requests
-            );
-        }
-        Ok(())
-    }
+    Ok(all)
 }
 
-/// `ROUNDS=1` keeps a run short under a profiler.
-pub fn rounds(usual: u64) -> Result<u64> {
-    let Ok(chosen) = env::var("ROUNDS") else { return Ok(usual) };
-    Ok(chosen.parse::<NonZeroU64>().context("ROUNDS is not a positive number")?.get())
-}
-
-pub fn median(mut figures: Vec<f64>) -> f64 {
+pub fn median<T>(results: &[T], figure: impl Fn(&T) -> f64) -> f64 {
+    let mut figures: Vec<_> = results.iter().map(figure).collect();
     figures.sort_by(f64::total_cmp);
     figures[figures.len() / 2]
 }

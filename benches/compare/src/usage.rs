@@ -8,11 +8,14 @@ use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
 use serde::{Deserialize, Serialize};
 
-/// In seconds. CPU time is user and kernel time together.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Times {
+pub struct Usage {
+    /// In seconds.
     pub wall: f64,
+    /// User and kernel time together, in seconds.
     pub cpu: f64,
+    /// This process's resident bytes, whoever's time was measured.
+    pub peak_memory: f64,
 }
 
 pub struct Stopwatch {
@@ -26,10 +29,11 @@ impl Stopwatch {
         Ok(Self { whose, started: Instant::now(), cpu_before: cpu_seconds(whose)? })
     }
 
-    pub fn stop(self) -> Result<Times> {
-        Ok(Times {
+    pub fn stop(self) -> Result<Usage> {
+        Ok(Usage {
             wall: self.started.elapsed().as_secs_f64(),
             cpu: cpu_seconds(self.whose)? - self.cpu_before,
+            peak_memory: peak_memory()?,
         })
     }
 }
@@ -39,8 +43,8 @@ fn cpu_seconds(whose: UsageWho) -> Result<f64> {
     Ok((usage.user_time() + usage.system_time()).num_microseconds() as f64 / 1e6)
 }
 
-/// Peak resident bytes. Not from `getrusage`, whose figure starts at the parent's.
-pub fn peak_memory() -> Result<f64> {
+/// Not from `getrusage`, whose figure starts at the parent's.
+fn peak_memory() -> Result<f64> {
     Ok(proc_field("/proc/self/status", "VmHWM")?.trim_end_matches(" kB").parse::<f64>()? * 1024.0)
 }
 

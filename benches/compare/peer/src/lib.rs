@@ -9,7 +9,7 @@ use progenitor_client::{ClientHooks, ClientInfo, OperationInfo};
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap};
 use reqwest_middleware::{ClientBuilder, ClientWithMiddleware};
 use reqwest_retry::policies::ExponentialBackoff;
-use reqwest_retry::{Jitter, RetryError, RetryTransientMiddleware};
+use reqwest_retry::{RetryError, RetryTransientMiddleware};
 use uuid::Uuid;
 
 pub use generated::{Client, types};
@@ -22,27 +22,22 @@ mod generated {
 /// What progenitor's `Client::new` sets. That one has no place for an API key.
 const TIMEOUT: Duration = Duration::from_secs(15);
 
-pub fn default_policy() -> ExponentialBackoff {
-    ExponentialBackoff::builder().build_with_max_retries(3)
-}
-
-/// As near to bonafide-sdk's defaults as reqwest-retry can be set.
-pub fn our_policy() -> ExponentialBackoff {
-    ExponentialBackoff::builder()
-        .retry_bounds(Duration::from_millis(50), Duration::from_secs(8))
-        .jitter(Jitter::Bounded)
-        .build_with_max_retries(9)
-}
-
-pub fn client(base_url: &str, api_key: &str, policy: ExponentialBackoff) -> anyhow::Result<Client> {
-    let http = reqwest::Client::builder()
+/// Sends the API key with each request.
+pub fn http(api_key: &str) -> anyhow::Result<reqwest::ClientBuilder> {
+    Ok(reqwest::Client::builder()
         .default_headers(HeaderMap::from_iter([(AUTHORIZATION, format!("Bearer {api_key}").parse()?)]))
         .connect_timeout(TIMEOUT)
         .timeout(TIMEOUT)
-        .no_proxy()
-        .build()?;
+        // The peer does not ask for this feature, but bonafide-sdk in the same program can turn it on.
+        .no_gzip()
+        .no_proxy())
+}
+
+/// With reqwest-retry as its documentation shows it.
+pub fn stock(base_url: &str, http: reqwest::Client) -> Client {
+    let policy = ExponentialBackoff::builder().build_with_max_retries(3);
     let retrying = ClientBuilder::new(http.clone()).with(RetryTransientMiddleware::new_with_policy(policy));
-    Ok(Client::new_with_client(base_url, http, retrying.build()))
+    Client::new_with_client(base_url, http, retrying.build())
 }
 
 impl ClientHooks<ClientWithMiddleware> for Client {

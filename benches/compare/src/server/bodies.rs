@@ -2,18 +2,21 @@
 
 use bytes::Bytes;
 
-/// About 450 bytes, with every member that the document gives an envelope.
+use super::envelopes::hash;
+
+/// About 450 bytes, with every field that the document gives an envelope. Its ids are random, as real
+/// ones are, or it would compress too well.
 pub fn envelope(number: u64, status: &str, misshapen: bool) -> String {
-    let recipient = |place: u64, name: &str| {
-        let id = 2 * number + place;
+    let recipient = |name: &str| {
+        let (id, user) = (hash((number, name)), name.to_lowercase());
         format!(
-            r#"{{"id":"rcp_{id:016x}","email":"{name}.{number}@example.com","name":"{name} Example","role":"signer","status":"pending"}}"#
+            r#"{{"id":"rcp_{id:016x}","email":"{user}-{number}@example.com","name":"{name} Example","role":"signer","status":"pending"}}"#
         )
     };
-    let (first, second) = (recipient(0, "Ada"), recipient(1, "Grace"));
+    let (id, first, second) = (hash(number), recipient("Ada"), recipient("Grace"));
     let created_at = if misshapen { "true" } else { r#""2026-03-14T09:26:53.589Z""# };
     format!(
-        r#"{{"id":"env_{number:016x}","template":"tpl_00000000000000a1","externalId":"offer-{number}","status":"{status}","createdAt":{created_at},"recipients":[{first},{second}],"metadata":{{"office":"Helsinki","team":"people"}}}}"#
+        r#"{{"id":"env_{id:016x}","template":"tpl_00000000000000a1","externalId":"offer-{number}","status":"{status}","createdAt":{created_at},"recipients":[{first},{second}],"metadata":{{"office":"Helsinki","team":"people"}}}}"#
     )
 }
 
@@ -24,10 +27,10 @@ pub fn page(number: u64, pages: u64, size: u64, misshapen: bool) -> Bytes {
     format!(r#"{{"data":[{}],"nextCursor":{next}}}"#, items.join(",")).into()
 }
 
-pub fn problem(name: &str, faults: usize) -> String {
-    let faults = vec![r##"{"pointer":"#/recipients/0/email","detail":"This is not an address."}"##; faults];
+pub fn problem(name: &str, errors: usize) -> String {
+    let errors = vec![r##"{"pointer":"#/recipients/0/email","detail":"This is not an address."}"##; errors];
     format!(
         r#"{{"type":"https://problems.example/{name}","detail":"The request was not served.","errors":[{}]}}"#,
-        faults.join(",")
+        errors.join(",")
     )
 }

@@ -1,4 +1,4 @@
-//! The answer to each request, and the books that are kept of them.
+//! The response to each request.
 
 use std::collections::HashMap;
 use std::convert::Infallible;
@@ -11,14 +11,15 @@ use bytes::Bytes;
 use futures_util::stream;
 use http_body_util::combinators::BoxBody;
 use http_body_util::{BodyExt, Full, StreamBody};
+use hyper::Request;
 use hyper::body::{Frame, Incoming};
-use hyper::header::{CONTENT_LENGTH, CONTENT_TYPE, RETRY_AFTER};
-use hyper::{Request, Response};
+use hyper::header::{AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderValue, RETRY_AFTER};
 use serde::Deserialize;
 
-use super::{Behaviour, Tally, bodies};
+use super::envelopes::{Claim, Created, Envelopes, hash};
+use super::{Behaviour, FIRST_UNCOUNTED, Limit, Tally, bodies};
 
-type Answer = Response<BoxBody<Bytes, Infallible>>;
+type Response = hyper::Response<BoxBody<Bytes, Infallible>>;
 
 /// A polled envelope is completed at this look.
 pub const LOOKS_TO_COMPLETE: u64 = 3;
@@ -26,172 +27,242 @@ pub const LOOKS_TO_COMPLETE: u64 = 3;
 pub struct Service {
     behaviour: Behaviour,
     pages: Vec<Bytes>,
-    books: Mutex<Books>,
+    state: Mutex<State>,
 }
 
 #[derive(Default)]
-struct Books {
+struct State {
     tally: Tally,
+    envelopes: Envelopes,
     first_request: Option<Instant>,
-    /// When the rate limit's window ends, and the requests that it has let through.
-    window: Option<(Instant, u64)>,
-    /// By the number in the external id, or in the path.
-    calls: HashMap<u64, Call>,
+    at_work: u64,
+    /// By API key: when the window ends, and the requests that it has let through.
+    windows: HashMap<Option<HeaderValue>, (Instant, u64)>,
+    /// By the call's number.
+    attempts: HashMap<u64, u64>,
 }
 
-#[derive(Default)]
-struct Call {
-    attempts: u64,
-    /// Each has made an envelope.
-    keys: Vec<Vec<u8>>,
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Create<'a> {
+    external_id: Option<&'a str>,
+    dedupe_on: Option<&'a str>,
+    #[serde(borrow)]
+    recipients: Vec<Recipient<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Recipient<'a> {
+    email: &'a str,
 }
 
 impl Service {
     pub fn new(behaviour: Behaviour) -> Self {
         let Behaviour { pages, page_size, misshapen, .. } = behaviour;
         let pages = (0..pages).map(|number| bodies::page(number, pages, page_size, misshapen)).collect();
-        Self { behaviour, pages, books: Mutex::default() }
+        Self { behaviour, pages, state: Mutex::default() }
     }
 
     pub fn take_tally(&self) -> Tally {
-        let Books { tally, calls, .. } = mem::take(&mut *self.books());
-        let made = calls.values().map(|call| call.keys.len() as u64).filter(|made| *made > 0);
-        Tally { envelopes: made.clone().sum(), distinct_envelopes: made.count() as u64, ..tally }
+        let State { mut tally, envelopes, .. } = mem::take(&mut *self.state());
+        for made in envelopes.counts(FIRST_UNCOUNTED) {
+            tally.served += 1;
+            tally.doubled += made - 1;
+        }
+        tally
     }
 
-    /// An error closes the connection without an answer.
-    pub async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Result<Answer> {
-        let is_down = self.count_request() < self.behaviour.outage;
-        if !self.behaviour.latency.is_zero() {
-            tokio::time::sleep(self.behaviour.latency).await;
-        }
-        match (request.method().as_str(), request.uri().path()) {
-            _ if is_down => problem(503, "unavailable", 0),
-            ("POST", "/v1/envelopes") => self.create(request).await,
-            ("POST", "/v1/files") => self.upload(request.into_body()).await,
-            ("GET", "/v1/envelopes") => self.page(request.uri().query().unwrap_or_default()),
-            ("GET", "/v1/sso/discover") => self.discover(),
-            ("GET", path) if path.ends_with("/document") => self.download(),
-            ("GET", path) if path.starts_with("/v1/envelopes/") => self.look(number_in(path)?),
-            _ => problem(404, "not-found", 0),
+    /// An error closes the connection without a response.
+    pub async fn respond(self: Arc<Self>, request: Request<Incoming>) -> Result<Response> {
+        let (head, body) = request.into_parts();
+        let query = head.uri.query().unwrap_or_default();
+        match (head.method.as_str(), head.uri.path()) {
+            ("POST", "/v1/envelopes") => {
+                let body = body.collect().await?.to_bytes();
+                let create: Create = serde_json::from_slice(&body)?;
+                // A call is known by whom it mails, since its key and its id are the client's to choose.
+                let call = number_in(create.recipients.first().context("no recipient")?.email)?;
+                let key = head.headers.get("idempotency-key").context("no key")?.as_bytes();
+                self.admit(call, &head.headers, self.create(call, key, &body, &create)).await
+            }
+            ("GET", "/v1/sso/discover") => self.admit(0, &head.headers, self.discover()).await,
+            ("GET", "/v1/envelopes") => self.admit(0, &head.headers, self.page(query)).await,
+            ("POST", "/v1/files") => self.admit(0, &head.headers, self.upload(body)).await,
+            ("GET", path) if path.ends_with("/document") => {
+                self.admit(number_in(path)?, &head.headers, async { self.download() }).await
+            }
+            ("GET", path) if path.starts_with("/v1/envelopes/") => {
+                let call = number_in(path)?;
+                self.admit(call, &head.headers, async { self.look(call) }).await
+            }
+            _ => problem(404, "not-found"),
         }
     }
 
-    /// Gives the time since the first.
-    fn count_request(&self) -> Duration {
-        let mut books = self.books();
-        books.tally.requests += 1;
-        books.first_request.get_or_insert_with(Instant::now).elapsed()
+    /// Counts a request, and does its `work` if the outage, the capacity and the rate limit allow.
+    async fn admit(
+        &self,
+        call: u64,
+        request: &HeaderMap,
+        work: impl Future<Output = Result<Response>>,
+    ) -> Result<Response> {
+        let Behaviour { outage, capacity, limit, rejection, .. } = self.behaviour;
+        let mut headers = HeaderMap::new();
+        let rejected = {
+            let mut state = self.state();
+            state.tally.requests += u64::from(call < FIRST_UNCOUNTED);
+            let is_down = state.first_request.get_or_insert_with(Instant::now).elapsed() < outage;
+            if is_down || Some(state.at_work) == capacity {
+                Some((503, "unavailable"))
+            } else if limit.is_some_and(|limit| !state.allows(limit, request, &mut headers)) {
+                Some((429, "rate-limited"))
+            } else {
+                state.at_work += 1;
+                None
+            }
+        };
+        let mut response = match rejected {
+            Some((status, name)) => {
+                take(rejection).await;
+                problem(status, name)?
+            }
+            None => {
+                let response = work.await;
+                self.state().at_work -= 1;
+                response?
+            }
+        };
+        response.headers_mut().extend(headers);
+        Ok(response)
     }
 
-    async fn create(&self, request: Request<Incoming>) -> Result<Answer> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Create<'a> {
-            external_id: &'a str,
+    async fn create(&self, call: u64, key: &[u8], body: &[u8], create: &Create<'_>) -> Result<Response> {
+        let Behaviour { latency, unavailable, responses_lost, seed, problem_size, .. } = self.behaviour;
+        if let Some(errors) = problem_size {
+            return json(422, bodies::problem("invalid-request", errors));
         }
+        let claim = self.state().envelopes.claim(key, body);
+        take(latency).await;
 
-        let key = request.headers().get("idempotency-key").context("no key")?.as_bytes().to_vec();
-        let body = request.into_body().collect().await?.to_bytes();
-        let number = number_in(serde_json::from_slice::<Create>(&body)?.external_id)?;
-        let Behaviour { unavailable, answers_lost, seed, problem_size, .. } = self.behaviour;
-        if let Some(faults) = problem_size {
-            return problem(422, "invalid-request", faults);
+        let mut state = self.state();
+        let luck = fastrand::Rng::with_seed(hash((seed, call, state.count_attempt(call)))).f64();
+        let created = match claim {
+            Claim::InProgress => return problem(409, "idempotency-in-progress"),
+            Claim::Reused => return problem(422, "idempotency-key-reused"),
+            Claim::Replay(created) => created,
+            Claim::Granted if luck < unavailable => {
+                state.envelopes.release(key);
+                return problem(503, "unavailable");
+            }
+            Claim::Granted => {
+                state.envelopes.create(call, key, create.external_id, create.dedupe_on == Some("external_id"))
+            }
+        };
+        if (unavailable..unavailable + responses_lost).contains(&luck) {
+            bail!("the response is lost");
         }
-
-        let mut books = self.books();
-        let call = books.calls.entry(number).or_default();
-        call.attempts += 1;
-        let luck = fastrand::Rng::with_seed((seed << 48) | (call.attempts << 32) | number).f64();
-        if luck < unavailable {
-            return problem(503, "unavailable", 0);
+        let is_new = matches!(created, Created::New);
+        let mut response = json(if is_new { 201 } else { 200 }, bodies::envelope(call, "sent", false))?;
+        let marks = [("x-deduplicated", !is_new), ("idempotent-replayed", matches!(claim, Claim::Replay(_)))];
+        for (name, _) in marks.into_iter().filter(|(_, applies)| *applies) {
+            response.headers_mut().insert(name, HeaderValue::from_static("true"));
         }
-        let is_replay = call.keys.contains(&key);
-        if !is_replay {
-            call.keys.push(key);
-        }
-        if luck < unavailable + answers_lost {
-            bail!("the answer is lost");
-        }
-        let mut answer = json(201, bodies::envelope(number, "sent", false))?;
-        if is_replay {
-            answer.headers_mut().insert("idempotent-replayed", "true".parse()?);
-        }
-        Ok(answer)
+        Ok(response)
     }
 
-    async fn upload(&self, mut body: Incoming) -> Result<Answer> {
-        let mut size = 0;
-        while let Some(frame) = body.frame().await {
-            size += frame?.data_ref().map_or(0, Bytes::len) as u64;
-        }
-        let tally = &mut self.books().tally;
-        tally.bytes_uploaded += size;
-        if self.behaviour.first_upload_fails && tally.requests == 1 {
-            return problem(503, "unavailable", 0);
-        }
-        json(201, r#"{"id":"file_1"}"#)
+    async fn discover(&self) -> Result<Response> {
+        take(self.behaviour.latency).await;
+        self.state().tally.served += 1;
+        json(200, r#"{"enabled":false}"#)
     }
 
-    fn page(&self, query: &str) -> Result<Answer> {
+    async fn page(&self, query: &str) -> Result<Response> {
+        take(self.behaviour.latency).await;
         let cursor = query.split('&').find_map(|pair| pair.strip_prefix("cursor="));
         json(200, self.pages.get(cursor.map_or(Ok(0), str::parse)?).cloned().context("no such page")?)
     }
 
-    fn discover(&self) -> Result<Answer> {
-        let (limit, length) = self.behaviour.limit.context("no limit is set")?;
-        let (mut books, now) = (self.books(), Instant::now());
-        let (ends, used) = books.window.filter(|(ends, _)| now < *ends).unwrap_or((now + length, 0));
-        books.window = Some((ends, limit.min(used + 1)));
-        let reset = (ends - now).as_secs_f64().ceil() as u64;
-
-        let mut answer = json(200, r#"{"enabled":false}"#)?;
-        if used == limit {
-            books.tally.rate_limited += 1;
-            answer = problem(429, "rate-limited", 0)?;
-            answer.headers_mut().insert(RETRY_AFTER, reset.into());
+    async fn upload(&self, mut body: Incoming) -> Result<Response> {
+        let mut size = 0;
+        while let Some(frame) = body.frame().await {
+            size += frame?.data_ref().map_or(0, Bytes::len) as u64;
         }
-        answer.headers_mut().insert("ratelimit-limit", limit.into());
-        answer.headers_mut().insert("ratelimit-remaining", limit.saturating_sub(used + 1).into());
-        answer.headers_mut().insert("ratelimit-reset", reset.into());
-        Ok(answer)
+        let tally = &mut self.state().tally;
+        tally.bytes_uploaded += size;
+        if self.behaviour.first_upload_fails && tally.requests == 1 {
+            return problem(503, "unavailable");
+        }
+        json(201, r#"{"id":"file_1"}"#)
     }
 
-    fn download(&self) -> Result<Answer> {
+    fn download(&self) -> Result<Response> {
+        self.state().tally.downloads += 1;
         let mib = self.behaviour.download_mib;
-        let frames =
-            iter::repeat_n(Bytes::from(vec![b'%'; 1 << 20]), mib).map(|bytes| Ok(Frame::data(bytes)));
-        let head =
-            Response::builder().header(CONTENT_TYPE, "application/pdf").header(CONTENT_LENGTH, mib << 20);
+        let block = Bytes::from(b"%PDF-1.7 %%EOF \n".repeat(1 << 16));
+        let frames = iter::repeat_n(block, mib).map(|bytes| Ok(Frame::data(bytes)));
+        let head = hyper::Response::builder()
+            .header(CONTENT_TYPE, "application/pdf")
+            .header(CONTENT_LENGTH, mib << 20);
         Ok(head.body(StreamBody::new(stream::iter(frames)).boxed())?)
     }
 
-    fn look(&self, number: u64) -> Result<Answer> {
-        let mut books = self.books();
-        let call = books.calls.entry(number).or_default();
-        call.attempts += 1;
-        let status = if call.attempts < LOOKS_TO_COMPLETE { "sent" } else { "completed" };
-        json(200, bodies::envelope(number, status, false))
+    fn look(&self, call: u64) -> Result<Response> {
+        let status = if self.state().count_attempt(call) < LOOKS_TO_COMPLETE { "sent" } else { "completed" };
+        json(200, bodies::envelope(call, status, false))
     }
 
-    fn books(&self) -> MutexGuard<'_, Books> {
-        self.books.lock().expect("no request panics")
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().expect("no request panics")
     }
 }
 
-/// The 7 of `offer-7`.
-fn number_in(name: &str) -> Result<u64> {
-    Ok(name.rsplit_once('-').context("no number")?.1.parse()?)
+impl State {
+    fn count_attempt(&mut self, call: u64) -> u64 {
+        *self.attempts.entry(call).and_modify(|attempts| *attempts += 1).or_insert(1)
+    }
+
+    /// Takes a request from its key's window, and writes the headers that tell the client so.
+    fn allows(&mut self, limit: Limit, request: &HeaderMap, response: &mut HeaderMap) -> bool {
+        let now = Instant::now();
+        let (ends, used) = self.windows.entry(request.get(AUTHORIZATION).cloned()).or_insert((now, 0));
+        if *ends <= now {
+            (*ends, *used) = (now + limit.window, 0);
+        }
+        let (is_allowed, reset) = (*used < limit.requests, (*ends - now).as_secs_f64().ceil() as u64);
+        if is_allowed {
+            *used += 1;
+        } else {
+            self.tally.rate_limited += 1;
+            response.insert(RETRY_AFTER, reset.into());
+        }
+        if limit.is_announced {
+            response.insert("ratelimit-limit", limit.requests.into());
+            response.insert("ratelimit-remaining", (limit.requests - *used).into());
+            response.insert("ratelimit-reset", reset.into());
+        }
+        is_allowed
+    }
 }
 
-fn json(status: u16, body: impl Into<Bytes>) -> Result<Answer> {
+/// Even a sleep of no time would wait for the timer's next millisecond.
+async fn take(time: Duration) {
+    if !time.is_zero() {
+        tokio::time::sleep(time).await;
+    }
+}
+
+/// The 7 of `ada-7@example.com` or `/v1/envelopes/offer-7/document`.
+fn number_in(text: &str) -> Result<u64> {
+    let (_, rest) = text.split_once('-').context("no number")?;
+    Ok(rest.split(['@', '/']).next().unwrap_or(rest).parse()?)
+}
+
+fn json(status: u16, body: impl Into<Bytes>) -> Result<Response> {
     let media_type = if status < 400 { "application/json" } else { "application/problem+json" };
-    Ok(Response::builder()
-        .status(status)
-        .header(CONTENT_TYPE, media_type)
-        .body(Full::new(body.into()).boxed())?)
+    let head = hyper::Response::builder().status(status).header(CONTENT_TYPE, media_type);
+    Ok(head.body(Full::new(body.into()).boxed())?)
 }
 
-fn problem(status: u16, name: &str, faults: usize) -> Result<Answer> {
-    json(status, bodies::problem(name, faults))
+fn problem(status: u16, name: &str) -> Result<Response> {
+    json(status, bodies::problem(name, 0))
 }

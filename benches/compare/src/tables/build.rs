@@ -1,91 +1,58 @@
 //! What each side costs to compile from nothing.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use nix::sys::resource::UsageWho;
 use serde_json::Value;
 
-use super::figures::{ratio, time, verdict};
-use super::{Lines, Table};
-use crate::trial::{median, rounds};
-use crate::usage::{Stopwatch, Times};
+use super::figures::{ratio, time, verdicts};
+use super::{Choice, Lines, Row, Table};
+use crate::trial::{in_turns, median};
+use crate::usage::{Stopwatch, Usage};
 
-pub const TABLE: Table = Table {
-    name: "build",
-    columns: &["Cost", "Ours", "Peer", "Peer ÷ ours", "Goal"],
-    rows: &[("cold-build", cold_build)],
-};
-
-struct Build {
-    times: Times,
-    crates: usize,
-    generator: f64,
+pub fn table() -> Table {
+    let rows = vec![Row::new("cold-build", cold_build)];
+    Table { name: "build", columns: &["Cost", "Ours", "Stock", "Stock ÷ ours", "Goal"], rows }
 }
 
-fn cold_build() -> Result<Lines> {
-    let (mut ours, mut peer) = (Vec::new(), Vec::new());
-    for _ in 0..rounds(3)? {
-        ours.push(Build::of("ours", "../..")?);
-        peer.push(Build::of("peer", "peer")?);
-    }
-    let medians =
-        |figure: fn(&Build) -> f64| [&ours, &peer].map(|side| median(side.iter().map(figure).collect()));
-    let [our_generator, peer_generator] = medians(|build| build.generator);
+struct Build {
+    usage: Usage,
+    crates: usize,
+}
+
+fn cold_build(choice: &Choice) -> Result<Lines> {
+    let builds = in_turns(&["ours", "peer"], choice.rounds(3), |package, _| Build::of(package))?;
     let line = |what: &str, figure: fn(&Build) -> f64, show: fn(f64) -> String| {
-        let [ours, peer] = medians(figure);
-        vec![what.into(), show(ours), show(peer), ratio(peer / ours), verdict("No worse", ours <= peer)]
+        let [ours, stock] = [0, 1].map(|side| median(&builds[side], figure));
+        let verdict = verdicts(&[("within 10%".into(), ours <= 1.1 * stock)]);
+        vec![what.into(), show(ours), show(stock), ratio(stock / ours), verdict]
     };
     Ok(vec![
         line("Crates compiled", |build| build.crates as f64, |crates| crates.to_string()),
-        line("Cold debug build: time", |build| build.times.wall, time),
-        line("Cold debug build: CPU", |build| build.times.cpu, time),
-        vec![
-            "The generator's run, within that".into(),
-            time(our_generator),
-            time(peer_generator),
-            ratio(peer_generator / our_generator),
-            verdict("Under 1 s", our_generator < 1.0),
-        ],
+        line("Cold debug build: time", |build| build.usage.wall, time),
+        line("Cold debug build: CPU", |build| build.usage.cpu, time),
     ])
 }
 
 impl Build {
-    /// `generating` is the folder of the crate whose build script writes the client.
-    fn of(package: &str, generating: &str) -> Result<Self> {
-        let (here, target) = (Path::new(env!("CARGO_MANIFEST_DIR")), tempfile::tempdir()?);
-        let mut cargo = Command::new(env!("CARGO"));
+    fn of(package: &str) -> Result<Self> {
+        let target = tempfile::tempdir()?;
+        let mut cargo = Command::new("cargo");
         cargo.args(["build", "--offline", "--quiet", "--message-format=json", "--package", package]);
         // A dependency from a registry is never built incrementally, and a compiler cache is not cold.
         cargo.env("CARGO_INCREMENTAL", "0").env("RUSTC_WRAPPER", "").env("CARGO_TARGET_DIR", target.path());
-        let (times, output) = timed(cargo.current_dir(here))?;
 
-        let messages: Vec<Value> = output.lines().map(serde_json::from_str).collect::<Result<_, _>>()?;
-        let artifacts = || messages.iter().filter(|message| message["reason"] == "compiler-artifact");
-        let crates: HashSet<_> = artifacts().map(|artifact| &artifact["package_id"]).collect();
+        let stopwatch = Stopwatch::start(UsageWho::RUSAGE_CHILDREN)?;
+        let output = cargo.current_dir(env!("CARGO_MANIFEST_DIR")).stderr(Stdio::inherit()).output()?;
+        let usage = stopwatch.stop()?;
+        ensure!(output.status.success(), "{package} did not build");
 
-        let folder = here.join(generating).canonicalize()?;
-        let script = artifacts()
-            .find(|artifact| path(&artifact["target"]["src_path"]) == Some(folder.join("build.rs")))
-            .and_then(|artifact| path(&artifact["filenames"][0]))
-            .context("cargo compiled no generator")?;
-        let mut generator = Command::new(script);
-        generator.current_dir(folder).env("OUT_DIR", target.path());
-        let runs = (0..5).map(|_| Ok(timed(&mut generator)?.0.wall)).collect::<Result<_>>()?;
-        ensure!(target.path().join("generated.rs").exists(), "the generator wrote nothing");
-        Ok(Self { times, crates: crates.len(), generator: median(runs) })
+        let messages: Vec<Value> =
+            serde_json::Deserializer::from_slice(&output.stdout).into_iter().collect::<Result<_, _>>()?;
+        let artifacts = messages.iter().filter(|message| message["reason"] == "compiler-artifact");
+        let crates: HashSet<_> = artifacts.map(|artifact| &artifact["package_id"]).collect();
+        Ok(Self { usage, crates: crates.len() })
     }
-}
-
-fn path(value: &Value) -> Option<PathBuf> {
-    Path::new(value.as_str()?).canonicalize().ok()
-}
-
-fn timed(command: &mut Command) -> Result<(Times, String)> {
-    let stopwatch = Stopwatch::start(UsageWho::RUSAGE_CHILDREN)?;
-    let output = command.stderr(Stdio::inherit()).output()?;
-    ensure!(output.status.success(), "{command:?} failed");
-    Ok((stopwatch.stop()?, String::from_utf8(output.stdout)?))
 }

@@ -1,4 +1,4 @@
-//! How numbers are written in a table.
+//! How numbers and goals are written in a table.
 
 /// To three significant digits, in the unit that suits.
 pub fn time(seconds: f64) -> String {
@@ -27,6 +27,11 @@ pub fn count(count: u64) -> String {
     }
 }
 
-pub fn verdict(goal: &str, is_met: bool) -> String {
-    format!("{goal}: {}", if is_met { "met" } else { "**missed**" })
+/// Each goal comes with whether it was met.
+pub fn verdicts(goals: &[(String, bool)]) -> String {
+    let list = |label: &str, met: bool| {
+        let goals: Vec<_> = goals.iter().filter(|goal| goal.1 == met).map(|goal| goal.0.as_str()).collect();
+        (!goals.is_empty()).then(|| format!("{label} {}.", goals.join("; ")))
+    };
+    [list("**Missed:**", false), list("Met:", true)].into_iter().flatten().collect::<Vec<_>>().join(" ")
 }

@@ -1,160 +1,186 @@
-//! Every other feature, at a usual size and at ten times that.
+//! Our features, each at a usual size and at ten times that.
 
+use std::path::Path;
+use std::process::Command;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
-use super::figures::{count, memory, time};
-use super::{Lines, Table, scratch};
+use super::figures::{count, memory, time, verdicts};
+use super::{Choice, Lines, Row, Table, scratch};
 use crate::client::{Feature, Side, Task, Work};
-use crate::server::{Behaviour, LOOKS_TO_COMPLETE};
-use crate::trial::{self, Series, Trial};
+use crate::server::{Behaviour, Front, LOOKS_TO_COMPLETE, Limit};
+use crate::trial::{Trial, in_turns, median};
+use crate::usage::Usage;
 
-pub const TABLE: Table = Table {
-    name: "growth",
-    columns: &["Work", "N", "Time", "at 10 N", "CPU", "at 10 N", "CPU grew", "Peak memory", "at 10 N"],
-    rows: &[
-        ("upload-size", upload),
-        ("download-file", download_to_file),
-        ("download-stream", download_as_stream),
-        ("list-length", list_length),
-        ("page-size", page_size),
-        ("lenient", lenient),
-        ("create-once", create_once),
-        ("errors", errors),
-        ("problem-size", problem_size),
-        ("polling", polling),
-        ("pacing", pacing),
-        ("clients", clients),
-        ("fake", fake),
-    ],
-};
-
-/// Work, its server, and the requests that it must come to.
-struct Case {
-    work: Work,
-    server: Behaviour,
-    requests: u64,
+pub fn table() -> Table {
+    use Memory::{Constant, Linear};
+    let rows = vec![
+        once("batch", "`create_many` of N rows", 100_000, Constant, batch),
+        once("queue", "N creates at once", 10_000, Linear, queue),
+        row("hooks", "N creates with `on_request` and `on_attempt`", 5000, Constant, hooks),
+        row("recipients", "`create_once` 2,000 envelopes of N recipients", 10, Linear, recipients),
+        row("upload-size", "Upload N MiB from a file", 64, Constant, upload),
+        row("download-file", "Download N MiB to a file", 64, Constant, download_to_file),
+        row("download-stream", "Download N MiB as a stream", 64, Constant, download_as_stream),
+        row("list-length", "Read a list of N pages of 100", 100, Constant, |pages| list(pages, 100)),
+        row("page-size", "Read a list of 100 pages of N", 100, Linear, |page_size| list(100, page_size)),
+        row("lenient", "Read 100 pages of N, each item with a field of the wrong type", 100, Linear, lenient),
+        row("errors", "N error responses, each written as a message", 2000, Constant, |calls| {
+            errors(calls, 1)
+        }),
+        row("problem-size", "2,000 problems of N field errors", 10, Linear, |size| errors(2000, size)),
+        row("polling", "Poll N envelopes at once, each done at the third look", 100, Linear, polling),
+        once(
+            "pacing",
+            "N calls at once against an announced 2,000 a second, with no 429",
+            1000,
+            Linear,
+            pacing,
+        ),
+        row("clients", "Build N clients", 10, Constant, |calls| alone(Feature::BuildClient, calls)),
+        row("fake", "Start the fake, `create_once` N envelopes and list them", 1000, Linear, fake),
+        row(
+            "other-fake",
+            "The fake of another document: create and fetch N envelopes",
+            1000,
+            Linear,
+            other_fake,
+        ),
+    ];
+    let columns = &["Work", "N", "Time", "at 10 N", "CPU", "at 10 N", "Peak memory", "at 10 N", "Goals"];
+    Table { name: "growth", columns, rows }
 }
 
-impl Case {
-    fn new(task: Task, calls: u64, at_once: usize, server: Behaviour) -> Self {
-        Self { work: Work { task, calls, at_once }, server, requests: calls }
-    }
+#[derive(Clone, Copy)]
+enum Memory {
+    Constant,
+    Linear,
 }
 
-fn upload() -> Result<Lines> {
-    let usual = 64;
-    let files = [scratch::file_of(usual)?, scratch::file_of(10 * usual)?];
-    at_two_sizes("Upload N MiB from a file", usual as u64, |mib| {
-        let file = &files[usize::from(mib > usual as u64)];
-        Case::new(Task::Upload(file.path().into()), 1, 1, Behaviour::default())
-    })
+/// Does the work at a size.
+type Run = fn(u64) -> Result<Usage>;
+
+fn row(name: &'static str, what: &'static str, usual: u64, memory: Memory, run: Run) -> Row {
+    Row::new(name, move |choice| at_two_sizes(choice, 3, what, usual, memory, run))
 }
 
-fn download_to_file() -> Result<Lines> {
-    at_two_sizes("Download N MiB to a file", 64, |mib| download(Feature::Save { bytes: mib << 20 }, mib))
+/// For work that takes seconds.
+fn once(name: &'static str, what: &'static str, usual: u64, memory: Memory, run: Run) -> Row {
+    Row::new(name, move |choice| at_two_sizes(choice, 1, what, usual, memory, run))
 }
 
-fn download_as_stream() -> Result<Lines> {
-    at_two_sizes("Download N MiB as a stream", 64, |mib| download(Feature::Stream { bytes: mib << 20 }, mib))
+fn at_two_sizes(
+    choice: &Choice,
+    rounds: u64,
+    what: &str,
+    usual: u64,
+    kind: Memory,
+    run: Run,
+) -> Result<Lines> {
+    let usages = in_turns(&[usual, 10 * usual], choice.rounds(rounds), |size, _| run(*size))?;
+    let both = |figure: fn(&Usage) -> f64| [0, 1].map(|size| median(&usages[size], figure));
+    let (wall, cpu, peak) =
+        (both(|usage| usage.wall), both(|usage| usage.cpu), both(|usage| usage.peak_memory));
+    // Each allows half as much again, for noise and caches. Quadratic work would be a hundredfold.
+    let (memory_goal, most) = match kind {
+        Memory::Constant => ("constant memory", 1.5),
+        Memory::Linear => ("linear memory", 15.0),
+    };
+    let goals =
+        [("linear CPU".into(), cpu[1] <= 15.0 * cpu[0]), (memory_goal.into(), peak[1] <= most * peak[0])];
+    let cells = [[what.into(), count(usual)], wall.map(time), cpu.map(time), peak.map(memory)];
+    Ok(vec![cells.into_iter().flatten().chain([verdicts(&goals)]).collect()])
 }
 
-fn download(feature: Feature, mib: u64) -> Case {
-    Case::new(Task::Feature(feature), 1, 1, Behaviour { download_mib: mib as usize, ..Behaviour::default() })
+/// With no nginx, which would only compete for the CPU.
+fn complete(work: Work, server: Behaviour, requests: u64) -> Result<Usage> {
+    let trial = Trial::run(Side::Ours, &work, &Behaviour { front: Front::Direct, ..server })?;
+    trial.ensure_complete(requests)?;
+    Ok(trial.client.usage)
 }
 
-fn list_length() -> Result<Lines> {
-    at_two_sizes("Read a list of N pages of 100", 100, |pages| list(pages, 100))
+fn repeat(feature: Feature, calls: u64, at_once: usize, server: Behaviour) -> Result<Usage> {
+    complete(Work::new(Task::Feature(feature), calls, at_once), server, calls)
 }
 
-fn page_size() -> Result<Lines> {
-    at_two_sizes("Read a list of 100 pages of N", 100, |page_size| list(100, page_size))
+fn alone(feature: Feature, calls: u64) -> Result<Usage> {
+    complete(Work::new(Task::Feature(feature), calls, 1), Behaviour::default(), 0)
 }
 
-fn list(pages: u64, page_size: u64) -> Case {
-    let task = Task::List { pages, page_size, pause: Duration::ZERO };
-    Case { requests: pages, ..Case::new(task, 1, 1, Behaviour { pages, page_size, ..Behaviour::default() }) }
+fn batch(rows: u64) -> Result<Usage> {
+    complete(Work::all_at_once(Task::Batch, rows), Behaviour::default(), rows)
 }
 
-fn lenient() -> Result<Lines> {
-    at_two_sizes("Read 100 pages of N, each item with a member of the wrong type", 100, |page_size| {
-        let server = Behaviour { pages: 1, page_size, misshapen: true, ..Behaviour::default() };
-        Case::new(Task::Feature(Feature::LenientPage { page_size: page_size as usize }), 100, 1, server)
-    })
+fn queue(calls: u64) -> Result<Usage> {
+    complete(Work::all_at_once(Task::Create, calls), Behaviour::default(), calls)
 }
 
-fn create_once() -> Result<Lines> {
-    at_two_sizes("`create_once` 2,000 envelopes of N recipients", 10, |recipients| {
-        let task = Task::Feature(Feature::CreateOnce { recipients: recipients as usize });
-        Case::new(task, 2000, 64, Behaviour::default())
-    })
+fn hooks(calls: u64) -> Result<Usage> {
+    repeat(Feature::Hooks, calls, 64, Behaviour::default())
 }
 
-fn errors() -> Result<Lines> {
-    at_two_sizes("N refusals, each read and written as a message", 2000, |calls| refusals(calls, 1))
+fn recipients(recipients: u64) -> Result<Usage> {
+    repeat(Feature::CreateOnce { recipients: recipients as usize }, 2000, 64, Behaviour::default())
 }
 
-fn problem_size() -> Result<Lines> {
-    at_two_sizes("2,000 refusals whose problem lists N faults", 10, |faults| refusals(2000, faults))
+fn upload(mib: u64) -> Result<Usage> {
+    let file = scratch::file_of(mib as usize)?;
+    complete(Work::new(Task::Upload(file.path().into()), 1, 1), Behaviour::default(), 1)
 }
 
-fn refusals(calls: u64, faults: u64) -> Case {
-    let server = Behaviour { problem_size: Some(faults as usize), ..Behaviour::default() };
-    Case::new(Task::Feature(Feature::Refusal), calls, 64, server)
+fn download_to_file(mib: u64) -> Result<Usage> {
+    download(Feature::Save { bytes: mib << 20 }, mib)
 }
 
-fn polling() -> Result<Lines> {
-    at_two_sizes("Poll N envelopes at once, each done at the third look", 100, |calls| Case {
-        requests: calls * LOOKS_TO_COMPLETE,
-        ..Case::new(Task::Feature(Feature::Poll), calls, calls as usize, Behaviour::default())
-    })
+fn download_as_stream(mib: u64) -> Result<Usage> {
+    download(Feature::Stream { bytes: mib << 20 }, mib)
 }
 
-fn pacing() -> Result<Lines> {
-    let server = Behaviour { limit: Some((500, Duration::from_secs(1))), ..Behaviour::default() };
-    // One round, since it is nearly all waiting.
-    in_rounds(1, "N calls at once against 500 a second, with no 429", 1000, |calls| {
-        Case::new(Task::Discover, calls, calls as usize, server)
-    })
+fn download(feature: Feature, mib: u64) -> Result<Usage> {
+    repeat(feature, 1, 1, Behaviour { download_mib: mib as usize, ..Behaviour::default() })
 }
 
-fn clients() -> Result<Lines> {
-    at_two_sizes("Build N clients", 10, |calls| alone(Feature::BuildClient, calls))
+fn list(pages: u64, page_size: u64) -> Result<Usage> {
+    let work = Work::new(Task::List { pages, page_size, pause: Duration::ZERO }, 1, 1);
+    complete(work, Behaviour { pages, page_size, ..Behaviour::default() }, pages)
 }
 
-fn fake() -> Result<Lines> {
-    at_two_sizes("Start the fake, `create_once` N envelopes and list them (both ends)", 1000, |envelopes| {
-        alone(Feature::Fake { envelopes }, 1)
-    })
+fn lenient(page_size: u64) -> Result<Usage> {
+    let server = Behaviour { pages: 1, page_size, misshapen: true, ..Behaviour::default() };
+    repeat(Feature::LenientPage { page_size: page_size as usize }, 100, 1, server)
 }
 
-fn alone(feature: Feature, calls: u64) -> Case {
-    Case { requests: 0, ..Case::new(Task::Feature(feature), calls, 1, Behaviour::default()) }
+fn errors(calls: u64, field_errors: u64) -> Result<Usage> {
+    let server = Behaviour { problem_size: Some(field_errors as usize), ..Behaviour::default() };
+    repeat(Feature::ErrorResponse, calls, 64, server)
 }
 
-fn at_two_sizes(what: &str, usual: u64, case: impl Fn(u64) -> Case) -> Result<Lines> {
-    in_rounds(5, what, usual, case)
+fn polling(calls: u64) -> Result<Usage> {
+    complete(
+        Work::all_at_once(Task::Feature(Feature::Poll), calls),
+        Behaviour::default(),
+        calls * LOOKS_TO_COMPLETE,
+    )
 }
 
-fn in_rounds(rounds: u64, what: &str, usual: u64, case: impl Fn(u64) -> Case) -> Result<Lines> {
-    let mut sizes = [usual, 10 * usual].map(|size| (case(size), Series::default()));
-    for _ in 0..trial::rounds(rounds)? {
-        for (case, series) in &mut sizes {
-            series.push(Trial::run(Side::Ours, &case.work, &case.server)?);
-            series.ensure_complete(case.requests)?;
-        }
-    }
-    let [(_, small), (_, large)] = sizes;
-    Ok(vec![vec![
-        what.into(),
-        count(usual),
-        time(small.wall()),
-        time(large.wall()),
-        time(small.cpu()),
-        time(large.cpu()),
-        format!("{:.1}x", large.cpu() / small.cpu()),
-        memory(small.peak_memory()),
-        memory(large.peak_memory()),
-    ]])
+fn pacing(calls: u64) -> Result<Usage> {
+    let limit = Some(Limit { requests: 2000, window: Duration::from_secs(1), is_announced: true });
+    complete(Work::all_at_once(Task::Discover, calls), Behaviour { limit, ..Behaviour::default() }, calls)
 }
+
+fn fake(envelopes: u64) -> Result<Usage> {
+    alone(Feature::Fake { envelopes }, 1)
+}
+
+/// Cargo builds the SDK again for it, the first time.
+fn other_fake(envelopes: u64) -> Result<Usage> {
+    let here = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let mut cargo = Command::new("cargo");
+    cargo.args(["run", "--quiet", "--release", "--package", "other-document", "--", &envelopes.to_string()]);
+    let output = cargo.current_dir(here).env("BONA_FIDE_OPENAPI", here.join(OTHER_DOCUMENT)).output()?;
+    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    Ok(serde_json::from_slice(&output.stdout)?)
+}
+
+const OTHER_DOCUMENT: &str = "../../tests/generator/cases/vendor_like.json";

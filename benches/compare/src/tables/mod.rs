@@ -1,72 +1,131 @@
-//! Which rows there are, and printing them as Markdown.
+//! Which rows there are, and running those that the command line names.
 
 mod build;
+mod costs;
 mod figures;
-mod goals;
 mod growth;
-mod outages;
+mod load;
+mod page;
 mod scratch;
+mod situations;
 
-use std::process::Command;
+use std::env;
+use std::num::NonZeroU64;
 use std::thread;
+use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
-use crate::usage::proc_field;
-
-/// The cells of each line. Empty ones at the end can be left out.
-type Lines = Vec<Vec<String>>;
-type Row = fn() -> Result<Lines>;
+use crate::client::Side;
+use crate::server::nginx_program;
 
 struct Table {
     name: &'static str,
+    /// After the row's name.
     columns: &'static [&'static str],
-    rows: &'static [(&'static str, Row)],
+    rows: Vec<Row>,
 }
 
-const USUAL: [Table; 3] = [goals::TABLE, outages::TABLE, growth::TABLE];
-/// These take minutes, and so run only by name.
-const ON_REQUEST: [Table; 1] = [build::TABLE];
+struct Row {
+    name: &'static str,
+    /// It is nearly all waiting, and so runs beside other rows.
+    waits: bool,
+    measure: Box<dyn Fn(&Choice) -> Result<Lines> + Sync>,
+}
 
-/// Prints the tables and rows of these names, or else all the usual ones.
-pub fn print(names: &[String]) -> Result<()> {
-    let all = || USUAL.iter().chain(&ON_REQUEST);
-    let known: Vec<_> =
-        all().flat_map(|table| [table.name].into_iter().chain(table.rows.iter().map(|row| row.0))).collect();
-    if let Some(unknown) = names.iter().find(|name| !known.contains(&name.as_str())) {
-        bail!("nothing is called `{unknown}`; choose from {}", known.join(", "));
-    }
-    if cfg!(debug_assertions) {
-        bail!("a debug build would measure nothing of use: add --release");
-    }
-    let usual = USUAL.map(|table| table.name.to_owned());
-    let is_chosen =
-        |name: &str| if names.is_empty() { &usual } else { names }.iter().any(|chosen| chosen == name);
+/// The cells of each line, after the row's name.
+type Lines = Vec<Vec<String>>;
 
-    println!("{}", machine()?);
-    for table in all() {
-        let rows: Vec<_> =
-            table.rows.iter().filter(|(name, _)| is_chosen(table.name) || is_chosen(name)).collect();
-        if !rows.is_empty() {
-            println!("\n| {} |\n|{}", table.columns.join(" | "), "---|".repeat(table.columns.len()));
-        }
-        for (name, measure) in rows {
-            for mut cells in measure().with_context(|| format!("in the row `{name}`"))? {
-                cells.resize(table.columns.len(), String::new());
-                println!("| {} |", cells.join(" | "));
-            }
-        }
+impl Row {
+    fn new(name: &'static str, measure: impl Fn(&Choice) -> Result<Lines> + Sync + 'static) -> Self {
+        Self { name, waits: false, measure: Box::new(measure) }
     }
+}
+
+/// How much of each row is run.
+struct Choice {
+    sides: Vec<Side>,
+    rounds: Option<NonZeroU64>,
+}
+
+impl Choice {
+    fn rounds(&self, usual: u64) -> u64 {
+        self.rounds.map_or(usual, NonZeroU64::get)
+    }
+
+    fn is_whole(&self) -> bool {
+        self.sides == Side::ALL && self.rounds.is_none()
+    }
+}
+
+/// Keeps the first moments of trials that run side by side apart, since those are the busy ones.
+const STAGGER: Duration = Duration::from_millis(300);
+
+/// `names` are of tables, rows and clients. With no table or row, it runs all but the cold build.
+pub fn run(names: &[String]) -> Result<()> {
+    let tables =
+        [situations::load(), situations::held_out(), costs::table(), growth::table(), build::table()];
+    let side_name = |side: &Side| format!("{side:?}").to_lowercase();
+    let mut known: Vec<_> = tables.iter().flat_map(|table| table.rows.iter().map(|row| row.name)).collect();
+    known.extend(tables.iter().map(|table| table.name));
+    let (parts, clients): (Vec<_>, Vec<_>) =
+        names.iter().map(String::as_str).partition(|name| known.contains(name));
+    if let Some(unknown) = clients.iter().find(|name| !Side::ALL.iter().any(|side| side_name(side) == **name))
+    {
+        bail!(
+            "nothing is called `{unknown}`; choose from {}, ours, stock, tuned, adaptive",
+            known.join(", ")
+        );
+    }
+    ensure!(!cfg!(debug_assertions), "a debug build would measure nothing of use: add --release");
+    nginx_program()?;
+
+    let mut sides = Side::ALL.to_vec();
+    sides.retain(|side| clients.is_empty() || clients.contains(&side_name(side).as_str()));
+    let rounds = env::var("ROUNDS").ok().map(|rounds| rounds.parse()).transpose();
+    let choice = Choice { sides, rounds: rounds.context("ROUNDS is not a positive number")? };
+
+    let mut failed = Vec::new();
+    for table in &tables {
+        let is_chosen = |row: &&Row| match parts[..] {
+            [] => table.name != "build",
+            _ => parts.contains(&table.name) || parts.contains(&row.name),
+        };
+        failed.extend(run_rows(table, table.rows.iter().filter(is_chosen).collect(), &choice));
+    }
+    ensure!(failed.is_empty(), "these rows could not be measured: {}", failed.join(", "));
     Ok(())
 }
 
-fn machine() -> Result<String> {
-    let processor =
-        proc_field("/proc/cpuinfo", "model name").unwrap_or_else(|_| std::env::consts::ARCH.into());
-    let rustc = String::from_utf8(Command::new("rustc").arg("--version").output()?.stdout)?;
-    Ok(format!(
-        "Measured on {} cores of {processor}, Linux, {}.",
-        thread::available_parallelism()?,
-        rustc.trim()
-    ))
+/// Gives the names of the rows that could not be measured. One of those does not cost the rest of a long run.
+fn run_rows(table: &Table, rows: Vec<&Row>, choice: &Choice) -> Vec<&'static str> {
+    if !rows.is_empty() {
+        println!("\n{}", page::head(table));
+    }
+    let failure = |row: &Row| {
+        let error = run_row(table, row, choice).err()?;
+        eprintln!("The row `{}` failed: {error:#}", row.name);
+        Some(row.name)
+    };
+    let (waiting, busy): (Vec<_>, Vec<_>) = rows.into_iter().partition(|row| row.waits);
+    thread::scope(|scope| {
+        let mut beside = Vec::new();
+        for row in waiting {
+            beside.push(scope.spawn(move || failure(row)));
+            thread::sleep(STAGGER * choice.sides.len() as u32);
+        }
+        // Some of those measure less than a second, which a busy row beside them would distort.
+        if !beside.is_empty() && !busy.is_empty() {
+            thread::sleep(Duration::from_secs(3));
+        }
+        let mut failed: Vec<_> = busy.into_iter().filter_map(failure).collect();
+        failed.extend(beside.into_iter().filter_map(|row| row.join().expect("no row panics")));
+        failed
+    })
+}
+
+fn run_row(table: &Table, row: &Row, choice: &Choice) -> Result<()> {
+    let lines: Vec<_> = (row.measure)(choice)?.iter().map(|cells| page::line(row, cells)).collect();
+    println!("{}", lines.join("\n"));
+    if choice.is_whole() { page::write(table, row, &lines) } else { Ok(()) }
 }
