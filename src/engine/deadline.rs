@@ -49,9 +49,10 @@ pub(super) struct Clock {
     start: Instant,
     deadline: Option<Duration>,
     attempt_timeout: Duration,
-    queued_since: Instant,
+    queued_since: Option<Instant>,
     /// Time in the queue before earlier attempts, which no success has followed yet.
     queued_before: Duration,
+    last_admitted: Instant,
     /// Time in the queue for which the default deadline stood still.
     excused: Duration,
     window: Option<(RetryWindow, Sent)>,
@@ -65,8 +66,9 @@ impl Clock {
             start,
             deadline: settings.deadline,
             attempt_timeout: settings.attempt_timeout,
-            queued_since: start,
+            queued_since: Some(start),
             queued_before: Duration::ZERO,
+            last_admitted: start,
             excused: Duration::ZERO,
             window: None,
         }
@@ -79,8 +81,14 @@ impl Clock {
 
     /// No attempt starts at or after this instant.
     pub fn cutoff(&self) -> Instant {
-        let deadline = self.deadline();
-        self.window_end().map_or(deadline, |end| end.min(deadline))
+        self.within_window(self.deadline())
+    }
+
+    /// What the cutoff becomes if a request that is still in flight succeeds.
+    pub fn best_cutoff(&self) -> Instant {
+        self.within_window(
+            self.deadline() + if self.is_fixed() { Duration::ZERO } else { self.queued_before },
+        )
     }
 
     /// The name of the retry window, if that and not the deadline is what ends the call.
@@ -95,19 +103,22 @@ impl Clock {
     }
 
     pub fn start_queueing(&mut self, since: Instant) {
-        self.queued_since = since;
+        self.queued_since = Some(since);
     }
 
     /// The queue was still being served at `moment`, so the wait until then was no fault of the server's.
     pub fn excuse_queueing_until(&mut self, moment: Instant) {
-        if moment >= self.queued_since {
-            self.excused += mem::take(&mut self.queued_before) + (moment - self.queued_since);
-            self.queued_since = moment;
+        if moment >= self.last_admitted {
+            self.excused += mem::take(&mut self.queued_before);
+        }
+        if let Some(since) = self.queued_since.as_mut().filter(|since| **since < moment) {
+            self.excused += moment - mem::replace(since, moment);
         }
     }
 
     pub fn stop_queueing(&mut self, now: Instant) {
-        self.queued_before += now - self.queued_since;
+        self.queued_before += self.queued_since.take().map_or(Duration::ZERO, |since| now - since);
+        self.last_admitted = now;
     }
 
     /// Runs an attempt until it ends, its own timeout passes, or the deadline does.
@@ -148,6 +159,10 @@ impl Clock {
     fn deadline(&self) -> Instant {
         let earned = || self.meter.read().map_or(Duration::ZERO, |reading| reading.earned);
         after(self.start, self.deadline.unwrap_or_else(|| DEFAULT_DEADLINE + self.excused + earned()))
+    }
+
+    fn within_window(&self, deadline: Instant) -> Instant {
+        self.window_end().map_or(deadline, |end| end.min(deadline))
     }
 
     fn window_end(&self) -> Option<Instant> {

@@ -1,6 +1,5 @@
 //! The loop that every call runs: queue, send, decide, wait.
 
-use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, SystemTime};
@@ -98,7 +97,10 @@ struct Run {
 struct Spent {
     /// Attempts that count against the retry policy.
     faults: u32,
-    shortcuts: u32,
+    /// Backoffs that another call's success has ended.
+    early_ends: u32,
+    /// Waits that the server asked for, and that counted as time in the queue.
+    excused_waits: u32,
 }
 
 /// The wait between a failed attempt and the queue.
@@ -180,7 +182,10 @@ impl Run {
             });
             let (failure, backoff) = planned?;
             last = Some(failure);
-            engine.stopping.run_until_cancelled(Box::pin(self.back_off(backoff, &place, &mut spent))).await;
+            let wait = Box::pin(self.back_off(backoff, &place, &mut spent));
+            if let Some(Err(too_late)) = engine.stopping.run_until_cancelled(wait).await {
+                return Err(self.not_admitted(too_late, last));
+            }
         }
     }
 
@@ -220,7 +225,7 @@ impl Run {
         let backoff =
             if needs_no_backoff { Duration::ZERO } else { policy.wait_after(self.history.attempts - 1) };
         let (now, wait) = (Instant::now(), backoff.max(requested));
-        if after(now, wait) >= self.clock.cutoff() {
+        if after(now, wait) >= self.clock.best_cutoff() {
             return Err(self.out_of_time(failure, Some(wait)));
         }
         trace::retry(event, &failure, self.history.attempts, wait);
@@ -232,21 +237,33 @@ impl Run {
         Backoff { decision, earliest, latest }: Backoff,
         place: &Place<'_>,
         spent: &mut Spent,
-    ) {
+    ) -> Result<(), TooLate> {
         let start = Instant::now();
-        let may_shortcut = decision == Decision::Requeue && spent.shortcuts < MAX_SHORTCUTS;
-        let mut is_shortcut = may_shortcut && earliest > start;
-        if may_shortcut && self.settings.retry.backoff.is_none() && earliest < latest {
-            is_shortcut |= timeout_at(latest, pin!(place.next_success())).await.is_ok();
-            wait_until(earliest).await;
-        } else {
-            wait_until(latest).await;
+        let (is_not_now, mut end) = (decision == Decision::Requeue, latest);
+        let may_end_early = self.settings.retry.backoff.is_none() && spent.early_ends < MAX_SHORTCUTS;
+        if is_not_now && may_end_early && earliest < latest {
+            end = timeout_at(latest, place.next_success()).await.map_or(latest, |()| earliest);
+            spent.early_ends += u32::from(end < latest);
         }
-        spent.shortcuts += u32::from(is_shortcut);
-        self.clock.start_queueing(if is_shortcut { start } else { Instant::now() });
+        let is_excused = is_not_now && earliest > start && spent.excused_waits < MAX_SHORTCUTS;
+        spent.excused_waits += u32::from(is_excused);
+        self.clock.start_queueing(if is_excused || end < latest { start } else { end });
+        // The wait may outlast the cutoff as it is known now, so that is looked at again when it comes.
+        loop {
+            place.excuse_queueing(&mut self.clock);
+            let (now, cutoff) = (Instant::now(), self.clock.cutoff());
+            if now >= end {
+                break;
+            }
+            if now >= cutoff {
+                return Err(TooLate { retry_after: Some(end - now) });
+            }
+            sleep_until(end.min(cutoff)).await;
+        }
         if decision == Decision::RenewKey {
             self.request.key = self.request.key.as_ref().and_then(IdempotencyKey::renewed);
         }
+        Ok(())
     }
 
     fn not_admitted(&self, TooLate { retry_after }: TooLate, last: Option<Failure>) -> Failure {
@@ -277,11 +294,4 @@ impl Run {
 
 fn shut_down(last: Option<Failure>) -> Failure {
     last.map_or_else(Failure::shutdown, |last| last.giving_up(Failure::shutdown().message))
-}
-
-/// tokio rounds even a wait of nothing up to its next millisecond.
-async fn wait_until(moment: Instant) {
-    if moment > Instant::now() {
-        sleep_until(moment).await;
-    }
 }

@@ -61,9 +61,7 @@ impl<'a> Place<'a> {
         loop {
             let (waiter, look_again) = {
                 let (mut scheduler, now) = (lock(&self.flow.0), Instant::now());
-                if let Some(moment) = scheduler.last_progress(self.group, now) {
-                    clock.excuse_queueing_until(moment);
-                }
+                scheduler.excuse_queueing(self.group, clock, now);
                 let cutoff = clock.cutoff();
                 let closed = scheduler.group(self.group).closed(now);
                 let granted = self.waiter.as_ref().and_then(|waiter| waiter.granted.get().copied());
@@ -95,6 +93,11 @@ impl<'a> Place<'a> {
             };
             _ = timeout_at(look_again, waiter.wake.notified()).await;
         }
+    }
+
+    /// Stops the default deadline for as long as the group's queue has been served.
+    pub fn excuse_queueing(&self, clock: &mut Clock) {
+        lock(&self.flow.0).excuse_queueing(self.group, clock, Instant::now());
     }
 
     /// Whether the group sends only one request at a time, after a wait.

@@ -7,6 +7,7 @@ use tokio::time::Instant;
 
 use super::feedback::Feedback;
 use super::group::{Group, Health, Sent, Waiter};
+use crate::engine::deadline::Clock;
 use crate::request::operation::Operation;
 
 /// A digest of the API key and the group's name.
@@ -67,11 +68,12 @@ impl Scheduler {
         }
     }
 
-    /// The last time at which the group's queue was being served. While nothing fails, that is now.
-    pub fn last_progress(&mut self, id: GroupId, now: Instant) -> Option<Instant> {
-        let mut failing =
-            [&self.groups[&id].0.health, &self.health].into_iter().filter(|health| health.is_failing);
-        failing.next().map_or(Some(now), |health| health.last_served)
+    /// A queue was being served until its last success. While nothing fails, it still is.
+    pub fn excuse_queueing(&self, id: GroupId, clock: &mut Clock, now: Instant) {
+        let failing = [&self.groups[&id].0.health, &self.health].into_iter().find(|health| health.is_failing);
+        if let Some(moment) = failing.map_or(Some(now), |health| health.last_served) {
+            clock.excuse_queueing_until(moment);
+        }
     }
 
     pub fn admit_at_once(&mut self, id: GroupId, now: Instant) -> Option<Sent> {
