@@ -57,7 +57,7 @@ impl Document {
             return Err(self.error(swagger, "this is Swagger 2; convert it to OpenAPI 3 first"));
         }
         let Some(version) = self.root.get("openapi") else {
-            return Err(self.error(&self.root, "this is not an OpenAPI document: it has no `openapi` member"));
+            return Err(self.error(&self.root, "this is not an OpenAPI document: it has no `openapi` field"));
         };
         match version.spelling().unwrap_or_default() {
             number if number.split('.').next() == Some("3") => Ok(()),
@@ -133,9 +133,9 @@ impl Document {
 pub fn walk<'a>(node: &'a Json, place: &mut String, visit: &mut impl FnMut(&'a Json, &str)) {
     visit(node, place);
     let length = place.len();
-    let members = node.members().map(|(name, member)| (name.replace('~', "~0").replace('/', "~1"), member));
+    let fields = node.fields().map(|(name, field)| (name.replace('~', "~0").replace('/', "~1"), field));
     let items = node.items().iter().enumerate().map(|(index, item)| (index.to_string(), item));
-    for (step, child) in members.chain(items) {
+    for (step, child) in fields.chain(items) {
         place.extend(["/", &step]);
         walk(child, place, visit);
         place.truncate(length);

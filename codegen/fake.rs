@@ -52,6 +52,7 @@ fn pages(paging: &Paging) -> Value {
             json!({ "by": "cursor", "parameter": parameter, "next": pointer(at) })
         }
         Next::Link { at } => json!({ "by": "link", "next": pointer(at) }),
+        Next::LastId { parameter } => json!({ "by": "lastId", "parameter": parameter }),
         Next::Offset { parameter, total_items } => {
             json!({ "by": "offset", "parameter": parameter, "totalItems": maybe(total_items) })
         }
@@ -63,6 +64,7 @@ fn pages(paging: &Paging) -> Value {
         }
     };
     pages["items"] = paging.items.name.clone().into();
+    pages["hasMore"] = maybe(&paging.has_more).into();
     pages
 }
 

@@ -1,4 +1,4 @@
-//! A JSON tree that keeps its members in document order.
+//! A JSON tree that keeps its fields in document order.
 //!
 //! `serde_json::Value` does that only with `preserve_order`, which would leak into every test that
 //! includes the generator.
@@ -29,16 +29,16 @@ impl Json {
     }
 
     pub fn get(&self, name: &str) -> Option<&Json> {
-        if let Self::Object(members) = self { members.get(name) } else { None }
+        if let Self::Object(fields) = self { fields.get(name) } else { None }
     }
 
     pub fn has(&self, name: &str) -> bool {
         self.get(name).is_some()
     }
 
-    pub fn members(&self) -> impl Iterator<Item = (&str, &Json)> {
-        let members = if let Self::Object(members) = self { Some(members) } else { None };
-        members.into_iter().flatten().map(|(name, value)| (name.as_str(), value))
+    pub fn fields(&self) -> impl Iterator<Item = (&str, &Json)> {
+        let fields = if let Self::Object(fields) = self { Some(fields) } else { None };
+        fields.into_iter().flatten().map(|(name, value)| (name.as_str(), value))
     }
 
     pub fn items(&self) -> &[Json] {
@@ -123,7 +123,7 @@ impl<'de> Visitor<'de> for JsonVisitor {
         std::iter::from_fn(|| items.next_element().transpose()).collect::<Result<_, _>>().map(Json::List)
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Json, A::Error> {
-        std::iter::from_fn(|| members.next_entry().transpose()).collect::<Result<_, _>>().map(Json::Object)
+    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<Json, A::Error> {
+        std::iter::from_fn(|| fields.next_entry().transpose()).collect::<Result<_, _>>().map(Json::Object)
     }
 }

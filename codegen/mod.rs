@@ -2,7 +2,7 @@
 //!
 //! 1. [`document`] loads the file and follows its references.
 //! 2. [`schema`] boils JSON Schema down to the few shapes that Rust has.
-//! 3. [`api`] reads the operations: their names, inputs, answers and paging.
+//! 3. [`api`] reads the operations: their names, inputs, responses and paging.
 //! 4. [`emit`] writes both as Rust, on top of `src/model/` and the engine.
 
 pub mod api;
@@ -11,9 +11,13 @@ pub mod emit;
 pub mod fake;
 pub mod json;
 mod names;
+#[path = "../src/request/next.rs"]
+mod next;
 #[path = "../src/request/reserved_headers.rs"]
 mod reserved_headers;
 pub mod schema;
+#[path = "../src/request/style.rs"]
+mod style;
 
 use std::path::Path;
 use std::{fmt, thread};
@@ -49,8 +53,11 @@ impl Generated {
         let untyped = &self.api.untyped;
         let untyped =
             (!untyped.is_empty()).then(|| format!("left as serde_json::Value: {}", untyped.join("; ")));
-        let lines =
-            affected.iter().map(|(warning, names)| format!("{}: {warning}", names.join(", "))).chain(untyped);
+        let lines = affected
+            .iter()
+            .map(|(warning, names)| format!("{}: {warning}", names.join(", ")))
+            .chain(self.api.lost.clone())
+            .chain(untyped);
         // A line break from the document would start another instruction to cargo.
         lines.map(|line| line.replace(char::is_control, " ")).collect()
     }

@@ -42,7 +42,7 @@ paths:
             schema: { $ref: '#/components/schemas/CreateEnvelope' }
       responses:
         '200':
-          description: An envelope with this `externalId` exists already. The answer has `x-deduplicated`.
+          description: An envelope with this `externalId` exists already. The response has `x-deduplicated`.
           content:
             application/json:
               schema: { $ref: '#/components/schemas/Envelope' }
@@ -395,7 +395,7 @@ paths:
       tags: [Public]
       summary: Get the public anchors
       description: >-
-        The vendor gives the start of the path and a limit of 240 a minute per IP. The answer's
+        The vendor gives the start of the path and a limit of 240 a minute per IP. The response's
         shape is not known.
       x-evidence: named
       security: []
@@ -414,7 +414,7 @@ paths:
       tags: [Public]
       summary: Get a well-known document
       description: >-
-        The vendor gives the path, and one limit for this and the anchors. That the answer is JSON
+        The vendor gives the path, and one limit for this and the anchors. That the response is JSON
         is inferred.
       x-evidence: documented
       security: []
@@ -467,7 +467,7 @@ components:
     IdempotencyKey:
       name: Idempotency-Key
       in: header
-      description: Makes a repeat of this request within 24 hours return the first answer.
+      description: Makes a repeat of this request within 24 hours return the first response.
       x-evidence: documented
       schema: { type: string, minLength: 1, maxLength: 255, pattern: '^[ -~]+$' }
     Cursor:
@@ -528,7 +528,7 @@ components:
 
   responses:
     Problem:
-      description: A refusal or a failure.
+      description: An error response.
       content:
         application/problem+json:
           schema:

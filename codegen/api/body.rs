@@ -3,15 +3,18 @@
 use indexmap::IndexMap;
 
 use super::media::{self, Kind, Media};
-use super::{Resource, Source, Style};
+use super::{Resource, Source, Style, parameters};
 use crate::codegen::Result;
 use crate::codegen::document::Document;
+use crate::codegen::json::Json;
 use crate::codegen::schema::{About, Field, Name, Normaliser, Shape, Ty, Types};
 
 #[derive(Debug)]
 pub struct Body {
     pub media_type: String,
     pub encoding: Encoding,
+    /// The fields of a form that are not written in the default way.
+    pub styles: Vec<(String, Style)>,
     /// Many documents forget `required: true`, so only `required: false` makes a body optional.
     pub required: bool,
 }
@@ -19,7 +22,7 @@ pub struct Body {
 #[derive(Debug)]
 pub enum Encoding {
     Json(Ty),
-    Form(Ty, Style),
+    Form(Ty),
     /// `fields` is the type of the parts that are not files, if there are any.
     Multipart {
         fields: Option<Ty>,
@@ -64,14 +67,21 @@ impl Body {
             Kind::Text => Encoding::Text,
             Kind::Binary => Encoding::Binary,
             Kind::Json => Encoding::Json(schemas.read(media.schema, name)?.without_null()),
-            Kind::Form => {
-                let styles = media.encoding.members().map(|(_, member)| Style::of(member));
-                let style = styles.max().unwrap_or(Style::Exploded);
-                Encoding::Form(schemas.read(media.schema, name)?.without_null(), style)
-            }
+            Kind::Form => Encoding::Form(schemas.read(media.schema, name)?.without_null()),
             Kind::Multipart => multipart(schemas, media, name)?,
         };
-        Ok(Self { media_type: media.concrete_name().to_owned(), encoding, required: true })
+        let styles =
+            media.encoding.fields().filter_map(|(name, how)| Some((name.to_owned(), style(how)?))).collect();
+        Ok(Self { media_type: media.concrete_name().to_owned(), encoding, styles, required: true })
+    }
+
+    /// Whether a form has a file where no `Upload` can stand, such as inside an object.
+    pub fn has_file_as_text(&self, types: &Types) -> bool {
+        let is_upload = |field: &Field| self.files().iter().any(|file| file.name == field.name);
+        let form = self.ty().filter(|_| !matches!(self.encoding, Encoding::Json(_)));
+        form.is_some_and(|ty| {
+            types.within(ty).iter().flat_map(|ty| types.fields(ty)).any(|it| it.binary && !is_upload(it))
+        })
     }
 
     pub fn files(&self) -> &[FilePart] {
@@ -81,11 +91,19 @@ impl Body {
     /// The type of the `body` argument, if the document gives it one.
     pub fn ty(&self) -> Option<&Ty> {
         match &self.encoding {
-            Encoding::Json(ty) | Encoding::Form(ty, _) => Some(ty),
+            Encoding::Json(ty) | Encoding::Form(ty) => Some(ty),
             Encoding::Multipart { fields, .. } => fields.as_ref(),
             Encoding::Text | Encoding::Binary => None,
         }
     }
+}
+
+/// What an entry of `encoding` asks for. OpenAPI lets a style override a `contentType`.
+fn style(encoding: &Json) -> Option<Style> {
+    if encoding.has("style") || encoding.has("explode") {
+        return Some(parameters::style(encoding));
+    }
+    encoding["contentType"].text().filter(|media| media.contains("json")).map(|_| Style::Json)
 }
 
 fn multipart<'a>(schemas: &mut Normaliser<'a>, media: &Media<'a>, name: &str) -> Result<Encoding> {
@@ -146,7 +164,7 @@ fn own_copy(schemas: &mut Normaliser, ty: &Ty, media: &Media, name: &str) -> Ty 
     schemas.define(&Name::Suggested(name.to_owned()), About::default(), shape)
 }
 
-/// OpenAPI 3.1 may also write a file as a member with no type, whose `encoding` has a media type.
+/// OpenAPI 3.1 may also write a file as a field with no type, whose `encoding` has a media type.
 fn is_file(field: &Field, form: &Media) -> bool {
     let media_type = form.encoding[&field.name]["contentType"].text();
     field.binary || field.ty.holds_any() && media_type.is_some_and(|name| !name.contains("json"))

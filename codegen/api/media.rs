@@ -36,7 +36,7 @@ impl Media<'_> {
 /// What the `content` of a request body or response offers, best first.
 pub fn offered<'a>(schemas: &Normaliser<'a>, holder: &'a Json) -> Result<Vec<Media<'a>>> {
     let (mut offered, mut has_file) = (Vec::new(), false);
-    for (name, entry) in holder["content"].members() {
+    for (name, entry) in holder["content"].fields() {
         let parts = schemas.parts(&entry["schema"])?;
         let essence = name.split(';').next().unwrap_or(name).trim().to_lowercase();
         let kind = match essence.as_str() {

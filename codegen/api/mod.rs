@@ -1,26 +1,28 @@
 //! The operations of a document, grouped into resources.
 
-mod answer;
 mod body;
+mod counterparts;
 mod dedupe;
 mod extensions;
+mod inherit;
 mod media;
 mod naming;
 mod paging;
 mod parameters;
 mod resource_types;
+mod response;
 mod security;
 mod server;
 
 use std::collections::HashMap;
 
-pub use answer::{Answer, Payload};
 pub use body::{Body, Encoding, FilePart};
 pub use dedupe::Dedupe;
 pub use extensions::Extensions;
 use indexmap::IndexMap;
 pub use paging::{Next, Paging};
-pub use parameters::{Location, Parameter, Style};
+pub use parameters::{Location, Parameter};
+pub use response::{Payload, Response};
 use security::Security;
 
 use crate::codegen::Result;
@@ -28,6 +30,7 @@ use crate::codegen::document::Document;
 use crate::codegen::json::{Address, Json};
 use crate::codegen::names::{pascal, snake};
 use crate::codegen::schema::{About, Normaliser, Types};
+pub use crate::codegen::style::Style;
 
 const METHODS: [&str; 8] = ["get", "put", "post", "delete", "options", "head", "patch", "trace"];
 
@@ -39,6 +42,8 @@ pub struct Api {
     pub types: Types,
     /// The place of each schema that could not be typed, and why.
     pub untyped: Vec<String>,
+    /// Each protection of the bundled document that this one lacks.
+    pub lost: Vec<String>,
 }
 
 /// The operations under one tag.
@@ -71,7 +76,7 @@ pub struct Operation {
     pub body: Option<Body>,
     /// A multipart body with files, offered beside a `body` that can hold none.
     pub body_with_files: Option<Body>,
-    pub answer: Answer,
+    pub response: Response,
     pub paging: Option<Paging>,
     /// What the client does otherwise than the document asks, or cannot do for it.
     pub warnings: Vec<String>,
@@ -113,25 +118,32 @@ impl Api {
         let mut resources = Vec::new();
         for (noun, mut operations) in grouped {
             for operation in &mut operations {
-                operation.paging = Paging::of(operation, &types);
+                Paging::find(operation, &types);
             }
             naming::name_methods(&noun, &mut operations, &types);
             let description = descriptions.get(&noun).cloned().unwrap_or_default();
             resources.push(Resource { name: names.claim(snake(&noun)), description, operations });
         }
         body::take_files_out_of_structs(&resources, &mut types);
-        Ok(Self { base_url: server::base_url(&document.root), resources, types, untyped })
+        Ok(Self { base_url: server::base_url(&document.root), resources, types, untyped, lost: Vec::new() })
+    }
+
+    /// Each operation, with the name of its resource.
+    pub fn operations(&self) -> impl Iterator<Item = (&str, &Operation)> {
+        self.resources
+            .iter()
+            .flat_map(|resource| resource.operations.iter().map(|each| (&*resource.name, each)))
     }
 }
 
 fn sources(document: &Document) -> Result<Vec<Source<'_>>> {
     let mut sources = Vec::new();
-    for (path, item) in document.root["paths"].members().filter(|(path, _)| !path.starts_with("x-")) {
+    for (path, item) in document.root["paths"].fields().filter(|(path, _)| !path.starts_with("x-")) {
         let item = document.resolve(item)?;
         if let Some(unknown) = item.get("query").or(item.get("additionalOperations")) {
             return Err(document.error(unknown, "the methods that OpenAPI 3.2 adds are not supported"));
         }
-        for (method, node) in item.members().filter(|(method, _)| METHODS.contains(method)) {
+        for (method, node) in item.fields().filter(|(method, _)| METHODS.contains(method)) {
             // A fragment only serves to give one path several entries.
             let path = path.split('#').next().unwrap_or(path);
             let (path, query) = path.split_once('?').unwrap_or((path, ""));
@@ -166,17 +178,23 @@ impl Operation {
     ) -> Result<Self> {
         let node = source.node;
         let stem = pascal(&naming::type_stem(source, resource));
-        let (parameters, keyed) = parameters::read(document, schemas, source, &stem)?;
+        let mut warnings = Vec::new();
+        let (parameters, keyed) = parameters::read(document, schemas, source, &stem, &mut warnings)?;
         let (body, body_with_files) = body::read(document, schemas, source, &stem)?;
         let security = Security::of(document, node)?;
         let has_own_server = [node, source.item].iter().any(|level| !level["servers"].items().is_empty());
-        let mut warnings =
-            Vec::from_iter(has_own_server.then(|| "its own `servers` are not followed".to_owned()));
+        warnings.extend(has_own_server.then(|| "its own `servers` are not followed".to_owned()));
+        if body.iter().chain(&body_with_files).any(|body| body.has_file_as_text(&schemas.types)) {
+            warnings
+                .push("a file in its form is sent as text, since it is no multipart field of its own".into());
+        }
         if let Security::Other(scheme) = &security {
             warnings.push(format!(
                 "the API key is sent as `Bearer`, and not as the security scheme `{scheme}` asks"
             ));
         }
+        let dedupe = Dedupe::of(node, body.as_ref(), &schemas.types);
+        let dedupe = dedupe.and_then(|dedupe| dedupe.map_err(|why| warnings.push(why)).ok());
         Ok(Self {
             name: String::new(),
             id: node["operationId"].spelling(),
@@ -189,11 +207,11 @@ impl Operation {
             public: security == Security::Public,
             has_own_server,
             extensions: Extensions::of(node),
-            dedupe: Dedupe::of(node, body.as_ref(), &schemas.types),
+            dedupe,
             parameters,
             body,
             body_with_files,
-            answer: Answer::read(document, schemas, source, &stem)?,
+            response: Response::read(document, schemas, source, &stem)?,
             paging: None,
             warnings,
         })

@@ -82,7 +82,7 @@ pub fn name_methods(resource: &str, operations: &mut [Operation], types: &Types)
 fn returns_many(operation: &Operation, types: &Types) -> bool {
     let is_list = |ty: &Ty| matches!(ty, Ty::List(_));
     let is_page = |ty: &Ty| types.fields(ty).iter().filter(|field| is_list(&field.ty)).count() == 1;
-    let holds_many = operation.answer.payload.ty().is_some_and(|ty| is_list(ty) || is_page(ty));
+    let holds_many = operation.response.payload.ty().is_some_and(|ty| is_list(ty) || is_page(ty));
     operation.paging.is_some() || holds_many && !operation.path.ends_with('}')
 }
 

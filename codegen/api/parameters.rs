@@ -2,7 +2,7 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::Source;
+use super::{Source, Style};
 use crate::codegen::Result;
 use crate::codegen::document::Document;
 use crate::codegen::json::Json;
@@ -21,6 +21,7 @@ pub struct Parameter {
     pub constant: Option<String>,
     /// Its default, or else its minimum, if that is a whole number.
     pub start: Option<u64>,
+    pub is_date: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -30,26 +31,16 @@ pub enum Location {
     Header,
 }
 
-/// The engine's `Style`. A form takes the greatest that any of its members has.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Style {
-    Exploded,
-    Joined(char),
-    DeepObject,
-    Json,
-}
-
-impl Style {
-    pub fn of(node: &Json) -> Self {
-        match (node["style"].text(), node["explode"].flag()) {
-            _ if node.has("content") => Self::Json,
-            (Some("deepObject"), _) => Self::DeepObject,
-            (_, Some(true)) => Self::Exploded,
-            (Some("spaceDelimited"), _) => Self::Joined(' '),
-            (Some("pipeDelimited"), _) => Self::Joined('|'),
-            (_, Some(false)) => Self::Joined(','),
-            _ => Self::Exploded,
-        }
+/// The style of a parameter, or of an entry of a form's `encoding`.
+pub fn style(node: &Json) -> Style {
+    match (node["style"].text(), node["explode"].flag()) {
+        _ if node.has("content") => Style::Json,
+        (Some("deepObject"), _) => Style::DeepObject,
+        (_, Some(true)) => Style::Exploded,
+        (Some("spaceDelimited"), _) => Style::Joined(' '),
+        (Some("pipeDelimited"), _) => Style::Joined('|'),
+        (_, Some(false)) => Style::Joined(','),
+        _ => Style::Exploded,
     }
 }
 
@@ -64,6 +55,7 @@ pub fn read<'a>(
     schemas: &mut Normaliser<'a>,
     source: &Source<'a>,
     stem: &str,
+    warnings: &mut Vec<String>,
 ) -> Result<(Vec<Parameter>, bool)> {
     // A placeholder that is not declared is a string.
     let mut declared: IndexMap<_, _> = placeholders(&source.path)
@@ -91,19 +83,26 @@ pub fn read<'a>(
         required: true,
         constant: Some(value.to_owned()),
         start: None,
+        is_date: false,
     });
     let mut parameters: Vec<_> = fixed.collect();
     for ((place, key), (name, node)) in declared {
+        if place == "cookie" && node["required"].is_true() {
+            warnings.push(format!("the cookie `{name}` is not sent; set it with `.header(\"cookie\", ..)`"));
+        }
+        if let Some(style @ ("label" | "matrix")) = node["style"].text() {
+            warnings.push(format!("`{name}` is sent plainly, and not in the `{style}` style"));
+        }
         let location = match place {
             "path" => Location::Path,
-            "query" => Location::Query(Style::of(node)),
+            "query" => Location::Query(style(node)),
             "header" if why_reserved(&key).is_none() && !matches!(&*key, "accept" | "content-type") => {
                 Location::Header
             }
             "header" | "cookie" => continue,
             _ => return Err(document.error(node, "`in` must be `path`, `query`, `header` or `cookie`")),
         };
-        let schema = node["content"].members().next().map_or(&node["schema"], |(_, media)| &media["schema"]);
+        let schema = node["content"].fields().next().map_or(&node["schema"], |(_, media)| &media["schema"]);
         let parts = schemas.parts(schema)?;
         let required = location == Location::Path || node["required"].is_true();
         let constant = match parts.constant() {
@@ -132,6 +131,7 @@ pub fn read<'a>(
             required,
             constant,
             start: parts.start(),
+            is_date: parts.format().starts_with("date"),
         });
     }
     Ok((parameters, keyed))

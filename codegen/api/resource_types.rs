@@ -28,7 +28,7 @@ pub fn name<'a>(document: &'a Document, schemas: &mut Normaliser<'a>, sources: &
             if let Some(body) = json_schema(document, schemas, &source.node["requestBody"])? {
                 schemas.name_copies(body, &resource, format!("Create{name}"));
             }
-            let success = source.node["responses"].members().find(|(status, _)| status.starts_with('2'));
+            let success = source.node["responses"].fields().find(|(status, _)| status.starts_with('2'));
             let response =
                 json_schema(document, schemas, success.map_or(&Json::Null, |(_, response)| response))?;
             let own = response.map(|schema| unwrapped(schema, &noun));
@@ -56,6 +56,6 @@ fn unwrapped<'a>(schema: &'a Json, noun: &str) -> &'a Json {
     let fields = &schema["properties"];
     let holds_it =
         |name: &str| !fields.has("id") && (ITEMS.contains(&name) || singular(&letters(name)) == noun);
-    let inner = fields.members().find(|(name, _)| holds_it(name)).map_or(schema, |(_, inner)| inner);
+    let inner = fields.fields().find(|(name, _)| holds_it(name)).map_or(schema, |(_, inner)| inner);
     inner.get("items").unwrap_or(inner)
 }

@@ -18,9 +18,9 @@ impl Security {
             return Ok(Self::Bearer);
         };
         let mut security = Self::Public;
-        for way in ways.iter().filter(|way| way.members().count() > 0) {
+        for way in ways.iter().filter(|way| way.fields().count() > 0) {
             let mut other = None;
-            for (name, _) in way.members() {
+            for (name, _) in way.fields() {
                 let scheme = document.resolve(&document.root["components"]["securitySchemes"][name])?;
                 other = other.or((!is_bearer(scheme)).then(|| Self::Other(name.to_owned())));
             }

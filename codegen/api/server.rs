@@ -6,7 +6,7 @@ use crate::codegen::json::Json;
 pub fn base_url(root: &Json) -> Option<String> {
     root["servers"].items().iter().find_map(|server| {
         let mut url = server["url"].text()?.trim().to_owned();
-        for (name, variable) in server["variables"].members() {
+        for (name, variable) in server["variables"].fields() {
             if let Some(default) = variable["default"].spelling() {
                 url = url.replace(&format!("{{{name}}}"), &default);
             }

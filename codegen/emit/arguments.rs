@@ -6,7 +6,7 @@ use quote::{ToTokens, quote};
 use super::input::Input;
 use super::methods::Variation;
 use super::{ident, prose, rust_type};
-use crate::codegen::api::{Body, Encoding, FilePart, Location, Operation, Parameter, Style};
+use crate::codegen::api::{Body, Encoding, FilePart, Location, Next, Operation, Parameter, Style};
 use crate::codegen::names::{Namespace, snake};
 use crate::codegen::schema::{About, Shape, Types};
 
@@ -41,6 +41,8 @@ const CALL_METHODS: &[&str] = &[
 pub struct Argument {
     pub name: Ident,
     pub accepts: TokenStream,
+    /// The type parameters that `accepts` needs.
+    pub generics: TokenStream,
     /// The statement that writes it into `draft`.
     pub write: TokenStream,
     pub about: About,
@@ -75,7 +77,16 @@ impl Arguments {
             optional_names: Namespace::reserving(CALL_METHODS, "_param"),
         };
         for parameter in &operation.parameters {
-            arguments.add_parameter(parameter, types);
+            match operation.paging.as_ref().map(|paging| &paging.next) {
+                Some(Next::Cursor { parameter: cursor, .. } | Next::LastId { parameter: cursor })
+                    if *cursor == parameter.name
+                        && !parameter.required
+                        && types.is_textual(&parameter.ty) =>
+                {
+                    arguments.add_cursor(parameter, types)
+                }
+                _ => arguments.add_parameter(parameter, types),
+            }
         }
         if variation == Variation::Once {
             let role = "Your own id for this very document, and not for its recipient. It must not be empty."
@@ -125,7 +136,7 @@ impl Arguments {
         };
         let name = ident(&names.claim(snake(name)));
         let (accepts, write) = code(&if required { name.clone() } else { ident("value") });
-        arguments.push(Argument { name, accepts, write, about: about.clone(), role });
+        arguments.push(Argument { name, accepts, generics: quote!(), write, about: about.clone(), role });
     }
 
     fn add_parameter(&mut self, parameter: &Parameter, types: &Types) {
@@ -145,6 +156,16 @@ impl Arguments {
         });
     }
 
+    /// A saved cursor is an `Option`, so its setter takes one too.
+    fn add_cursor(&mut self, Parameter { name, about, ty, .. }: &Parameter, types: &Types) {
+        let ty = rust_type(ty, types);
+        self.add(name, false, about, format!("The {} parameter.", prose::code(name)), |variable| {
+            let write = quote!(draft.set_query(#name, &#variable.into_option(), Style::Exploded););
+            (quote!(impl crate::IntoOption<#ty, Form>), write)
+        });
+        self.optional.last_mut().into_iter().for_each(|setter| setter.generics = quote!(<Form>));
+    }
+
     fn add_body(&mut self, body: &Body, required: bool, types: &Types) {
         let media = &body.media_type;
         let accepts = match (&body.encoding, body.ty()) {
@@ -153,13 +174,14 @@ impl Arguments {
             (Encoding::Binary, _) => quote!(Upload),
             _ => return,
         };
+        let styles = body.styles.iter().map(|(name, style)| quote!((#name, #style)));
         let is_struct = |ty| matches!(types.shape(ty), Some(Shape::Struct(_)));
         self.add("body", required, &About::default(), "What to send.".to_owned(), |variable| {
             let write = match &body.encoding {
                 Encoding::Json(ty) if is_struct(ty) => quote!(draft.json(#media, &#variable);),
                 Encoding::Json(_) => quote!(draft.any_json(#media, &#variable);),
-                Encoding::Form(_, style) => quote!(draft.form(&#variable, #style);),
-                Encoding::Multipart { .. } => quote!(draft.fields(&#variable);),
+                Encoding::Form(_) => quote!(draft.form(&#variable, &[#(#styles),*]);),
+                Encoding::Multipart { .. } => quote!(draft.fields(&#variable, &[#(#styles),*]);),
                 Encoding::Text => quote!(draft.text(#media, #variable.into());),
                 Encoding::Binary => quote!(draft.binary(#media, #variable);),
             };

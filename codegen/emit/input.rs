@@ -45,7 +45,7 @@ pub fn entry(ty: &Ty, types: &Types) -> (TokenStream, TokenStream) {
     }
 }
 
-/// Behind `impl Into`, a number literal would be inferred as `i32` and refused.
+/// Behind `impl Into`, a number literal would be inferred as `i32` and not compile.
 fn is_plain(ty: &Ty) -> bool {
     matches!(ty, Ty::Bool | Ty::Integer(_) | Ty::Number)
 }

@@ -96,7 +96,7 @@ impl<'a> Method<'a> {
 
     /// The type of the result, and the function that decodes it.
     fn output(&self) -> (TokenStream, TokenStream) {
-        match &self.operation.answer.payload {
+        match &self.operation.response.payload {
             Payload::Download => (quote!(bytes::Bytes), quote!(read::bytes)),
             Payload::Nothing => (quote!(()), quote!(read::nothing)),
             Payload::Undescribed => (quote!(serde_json::Value), quote!(read::anything)),
@@ -107,24 +107,25 @@ impl<'a> Method<'a> {
     }
 
     pub fn setters(&self, marker: &Ident) -> TokenStream {
-        let setters = self.arguments.optional.iter().map(|Argument { name, accepts, write, about, role }| {
-            let docs = prose::about(about, role);
-            quote! {
-                #docs
-                pub fn #name(mut self, value: #accepts) -> Self {
-                    self.state.edit(|call| {
-                        let draft = &mut call.draft;
-                        #write
-                    });
-                    self
+        let setters =
+            self.arguments.optional.iter().map(|Argument { name, accepts, generics, write, about, role }| {
+                let docs = prose::about(about, role);
+                quote! {
+                    #docs
+                    pub fn #name #generics(mut self, value: #accepts) -> Self {
+                        self.state.edit(|call| {
+                            let draft = &mut call.draft;
+                            #write
+                        });
+                        self
+                    }
                 }
-            }
-        });
+            });
         quote!(impl<T> Call<T, resources::#marker> { #(#setters)* })
     }
 }
 
-/// The type and the reader of an answer whose status picks its variant.
+/// The type and the reader of a response whose status picks its variant.
 fn by_status(union: &Ty, optional: bool, types: &Types) -> (TokenStream, TokenStream) {
     let name = rust_type(union, types);
     let variants = if let Some(Shape::Union(union)) = types.shape(union) { &union.variants[..] } else { &[] };

@@ -87,7 +87,7 @@ pub fn one_line(text: &str) -> String {
     inline(&printable(text).split_whitespace().collect::<Vec<_>>().join(" "))
 }
 
-/// rustc refuses a stray carriage return, and marks that turn the direction of text.
+/// rustc rejects a stray carriage return, and marks that turn the direction of text.
 fn printable(text: &str) -> String {
     let turns_text = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     text.replace(|c: char| c.is_control() || turns_text(c), " ")

@@ -108,7 +108,7 @@ impl Output {
 }
 
 fn facts(facts: &Ident, name: &str, operation: &Operation) -> TokenStream {
-    let Operation { method, path, answer, extensions, .. } = operation;
+    let Operation { method, path, response, extensions, .. } = operation;
     let method = ident(method);
     let flags = [
         ("keyed", operation.keyed),
@@ -117,17 +117,18 @@ fn facts(facts: &Ident, name: &str, operation: &Operation) -> TokenStream {
         ("rate_limit_is_final", extensions.rate_limit_is_final == Some(true)),
     ];
     let flags = flags.into_iter().filter(|(_, is_set)| *is_set).map(|(flag, _)| ident(flag));
-    let is_usual = answer.accept.iter().all(|media| media == "application/json");
+    let is_usual = response.accept.iter().all(|media| media == "application/json");
     let accept =
-        (!is_usual).then(|| format!("{}, application/problem+json", answer.accept.join(", "))).into_iter();
-    let returns = ident(match answer.payload {
+        (!is_usual).then(|| format!("{}, application/problem+json", response.accept.join(", "))).into_iter();
+    let returns = ident(match response.payload {
         Payload::Json(_) | Payload::ByStatus { .. } => "Json",
         Payload::Nothing | Payload::Undescribed | Payload::Text => "Other",
         Payload::Download => "File",
     });
-    let dedupe = operation.dedupe.iter().map(|Dedupe { on, compare, withdrawn }| {
+    let dedupe = operation.dedupe.iter().map(|Dedupe { on, compare, withdrawn, .. }| {
         let withdrawn = withdrawn.iter().map(|(path, value)| quote!((&[#(#path),*], #value)));
-        quote!(&Dedupe { on: #on, compare: &[#(&[#(#compare),*]),*], withdrawn: &[#(#withdrawn),*] })
+        let compare = compare.iter().map(|(sent, stored)| quote!((&[#(#sent),*], &[#(#stored),*])));
+        quote!(&Dedupe { on: #on, compare: &[#(#compare),*], withdrawn: &[#(#withdrawn),*] })
     });
     let group = extensions.limit_group.iter();
     quote! {
@@ -146,13 +147,15 @@ fn facts(facts: &Ident, name: &str, operation: &Operation) -> TokenStream {
 }
 
 fn list(marker: &Ident, operation: &Operation, types: &Types) -> Option<TokenStream> {
-    let (Paging { items, next }, page) = operation.paging.as_ref().zip(operation.answer.payload.ty())?;
+    let (Paging { items, next, has_more }, page) =
+        operation.paging.as_ref().zip(operation.response.payload.ty())?;
     let Ty::List(item) = &items.ty else { return None };
     let path = |steps: &Vec<String>| quote!(&[#(#steps),*]);
     let next = match next {
         Next::Cursor { parameter, at } => quote!(Cursor { parameter: #parameter, at: &[#(#at),*] }),
         Next::Successor { parameter, at } => quote!(Successor { parameter: #parameter, at: &[#(#at),*] }),
         Next::Link { at } => quote!(Link { at: &[#(#at),*] }),
+        Next::LastId { parameter } => quote!(LastId { parameter: #parameter }),
         Next::Offset { parameter, total_items } => {
             let total = optional(total_items.as_ref().map(path));
             quote!(Offset { parameter: #parameter, total_items: #total })
@@ -162,13 +165,14 @@ fn list(marker: &Ident, operation: &Operation, types: &Types) -> Option<TokenStr
             quote!(Number { parameter: #parameter, first: #first, total_pages: #total })
         }
     };
-    let members = types.fields(page).iter().map(|field| &field.name);
+    let fields = types.fields(page).iter().map(|field| &field.name);
+    let has_more = optional(has_more.as_ref().map(path));
     let (page, item, name) = (rust_type(page, types), rust_type(item, types), &items.name);
     Some(quote! {
         impl List for resources::#marker {
             type Page = #page;
             type Item = #item;
-            const PAGING: Paging = Paging { items: #name, fields: &[#(#members),*], next: Next::#next };
+            const PAGING: Paging = Paging { items: #name, fields: &[#(#fields),*], next: Next::#next, has_more: #has_more };
         }
     })
 }

@@ -41,16 +41,16 @@ impl<'a> Normaliser<'a> {
             choices.extend(self.subtypes(schema)?);
         }
         let Some(choice) = choices.pop() else { return Ok(None) };
-        let (nullable, shares_members) = (choice.nullable, parts.has_properties());
+        let (nullable, shares_fields) = (choice.nullable, parts.has_properties());
 
-        let ty = if !choices.is_empty() || shares_members && !choice.exclusive {
-            // Branches that can hold together make one struct, in which their members are optional.
-            if shares_members || choice.branches.iter().all(|branch| branch.parts.has_properties()) {
+        let ty = if !choices.is_empty() || shares_fields && !choice.exclusive {
+            // Branches that can hold together make one struct, in which their fields are optional.
+            if shares_fields || choice.branches.iter().all(|branch| branch.parts.has_properties()) {
                 self.define_later(name, parts.about(), Pending::Struct(parts.clone()))
             } else {
                 self.give_up(schema, "it must meet several unions at once")
             }
-        } else if let ([only], false) = (choice.branches.as_slice(), shares_members) {
+        } else if let ([only], false) = (choice.branches.as_slice(), shares_fields) {
             self.ty(only.schema, name)?
         } else if choice.branches.iter().all(|branch| branch.parts.kinds() == ["string"]) {
             let values: IndexSet<_> =
@@ -74,9 +74,9 @@ impl<'a> Normaliser<'a> {
                 is_made |= parts.contains(target) && target.address() != part.address();
                 nullable |= branch.parts.allows_null();
                 // zod writes "absent" as `not: {}`, and OpenAPI 3.0's null as a bare `nullable`.
-                let is_no_value = schema.members().count() == 1
+                let is_no_value = schema.fields().count() == 1
                     && (schema["nullable"].is_true()
-                        || schema.has("not") && schema["not"].members().count() == 0);
+                        || schema.has("not") && schema["not"].fields().count() == 0);
                 if !branch.parts.is_only_null() && !is_no_value {
                     branches.push(branch);
                 }
@@ -113,8 +113,8 @@ impl<'a> Normaliser<'a> {
         if family.len() == 1 {
             return Ok(None);
         }
-        let members = family.into_values().skip(1).chain([base]);
-        let branches = members.map(|schema| Ok(Branch { schema, parts: self.parts(schema)? }));
+        let schemas = family.into_values().skip(1).chain([base]);
+        let branches = schemas.map(|schema| Ok(Branch { schema, parts: self.parts(schema)? }));
         Ok(Some(Choice {
             branches: branches.collect::<Result<_>>()?,
             discriminator,
@@ -132,7 +132,7 @@ impl<'a> Normaliser<'a> {
 
     /// Each tag value of a discriminator's `mapping`, with its schema.
     pub(super) fn mapping(&self, discriminator: &'a Json) -> impl Iterator<Item = (&'a str, &'a Json)> {
-        discriminator["mapping"].members().filter_map(|(value, target)| {
+        discriminator["mapping"].fields().filter_map(|(value, target)| {
             let target = target.text()?;
             let by_name = self.document.root["components"]["schemas"].get(target);
             Some((value, by_name.or_else(|| self.document.find(target))?))

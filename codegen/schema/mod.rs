@@ -110,7 +110,7 @@ impl<'a> Normaliser<'a> {
             untyped: Vec::new(),
         };
         let components = &document.root["components"]["schemas"];
-        for (key, schema) in components.members() {
+        for (key, schema) in components.fields() {
             // Fastify numbers its components, and keeps their names as titles.
             let name = schema["title"].text().filter(|_| key.starts_with("def-")).unwrap_or(key);
             this.components.insert(schema.address(), (key, this.names.claim(pascal(name))));
@@ -118,7 +118,7 @@ impl<'a> Normaliser<'a> {
                 this.children.entry(document.resolve(base)?.address()).or_default().push(schema);
             }
         }
-        for (_, schema) in components.members() {
+        for (_, schema) in components.fields() {
             this.read_component(schema)?;
         }
         this.read_pending()?;
@@ -287,7 +287,7 @@ impl<'a> Normaliser<'a> {
                 Ty::Any
             }
             "object" => {
-                let patterned = parts.get("patternProperties").members().map(|(_, values)| values);
+                let patterned = parts.get("patternProperties").fields().map(|(_, values)| values);
                 let values = patterned.chain([parts.get("additionalProperties")]);
                 Ty::Map(Box::new(self.entry(values, &name.with("value"))?))
             }

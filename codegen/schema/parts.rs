@@ -39,7 +39,7 @@ pub struct Parts<'a> {
     schemas: IndexMap<Address, &'a Json>,
 }
 
-/// One definition of a member, and the part that it stands in.
+/// One definition of a field, and the part that it stands in.
 #[derive(Clone, Copy)]
 pub struct Property<'a> {
     pub schema: &'a Json,
@@ -105,11 +105,11 @@ impl<'a> Parts<'a> {
         About { description, ..self.iter().next_back().map(About::of).unwrap_or_default() }
     }
 
-    /// The members in document order. Of several definitions the most detailed wins, then the last.
+    /// The fields in document order. Of several definitions the most detailed wins, then the last.
     pub fn properties(&self) -> IndexMap<&'a str, Property<'a>> {
         let mut properties = IndexMap::new();
         for owner in self.iter() {
-            for (name, schema) in owner["properties"].members() {
+            for (name, schema) in owner["properties"].fields() {
                 let property = Property { schema, owner };
                 let known = properties.entry(name).or_insert(property);
                 if detail(schema) >= detail(known.schema) {
@@ -122,7 +122,7 @@ impl<'a> Parts<'a> {
     }
 
     pub fn has_properties(&self) -> bool {
-        self.iter().any(|part| part["properties"].members().next().is_some())
+        self.iter().any(|part| part["properties"].fields().next().is_some())
     }
 
     pub fn required(&self) -> HashSet<&'a str> {

@@ -37,7 +37,7 @@ impl<'a> Normaliser<'a> {
         let Some(resource) = self.shared.resource.clone() else { return read(self, name) };
         let outline = outline(schema);
         let owners = self.shared.owners.get(&outline).map_or(&[][..], Vec::as_slice);
-        let foreign = owners.first().filter(|_| schema["properties"].members().count() > COMMONPLACE_FIELDS);
+        let foreign = owners.first().filter(|_| schema["properties"].fields().count() > COMMONPLACE_FIELDS);
         let (owner, name) = match owners.iter().find(|(owner, _)| *owner == resource).or(foreign) {
             Some((owner, name)) => (owner.clone(), Name::Suggested(name.clone())),
             None => (resource, name.clone()),
@@ -62,7 +62,7 @@ pub fn outline(schema: &Json) -> String {
     match schema {
         Json::Object(_) => {
             let entries =
-                schema.members().filter(counts).map(|(name, value)| format!("{name:?}{}", outline(value)));
+                schema.fields().filter(counts).map(|(name, value)| format!("{name:?}{}", outline(value)));
             let mut entries: Vec<_> = entries.collect();
             entries.sort();
             format!("{{{}}}", entries.concat())

@@ -11,27 +11,27 @@ impl<'a> Normaliser<'a> {
     pub(super) fn fields(&mut self, parts: &Parts<'a>, name: &Name) -> Result<Vec<Field>> {
         let (properties, required) = (parts.properties(), parts.required());
         let mut fields = Vec::new();
-        for (member, property) in &properties {
-            fields.push(self.field(member, *property, required.contains(member), name)?);
+        for (key, property) in &properties {
+            fields.push(self.field(key, *property, required.contains(key), name)?);
         }
 
         // What only the branches of a choice have is optional, and of any type that one of them gives it.
         let mut of_branches = IndexMap::<_, (Field, IndexSet<Ty>)>::new();
         for branch in self.choices(parts)?.iter().flat_map(|choice| &choice.branches) {
-            for (member, property) in branch.parts.properties() {
-                if !properties.contains_key(member) {
-                    let field = self.field(member, property, false, name)?;
+            for (key, property) in branch.parts.properties() {
+                if !properties.contains_key(key) {
+                    let field = self.field(key, property, false, name)?;
                     let ty = field.ty.clone();
-                    of_branches.entry(member).or_insert((field, IndexSet::new())).1.insert(ty);
+                    of_branches.entry(key).or_insert((field, IndexSet::new())).1.insert(ty);
                 }
             }
         }
-        for (member, (field, types)) in of_branches {
-            let ty = self.either(types, &name.with(member), field.about.clone());
+        for (key, (field, types)) in of_branches {
+            let ty = self.either(types, &name.with(key), field.about.clone());
             fields.push(Field { ty, allowed: Vec::new(), ..field });
         }
 
-        // A member that is already spelled the Rust way keeps its name: `type` comes before `@type`.
+        // A field that is already spelled the Rust way keeps its name: `type` comes before `@type`.
         let mut by_right: Vec<_> = fields.iter_mut().collect();
         by_right.sort_by_key(|field| field.ident.trim_end_matches('_') != field.name);
         let mut idents = Namespace::reserving(&["extra"], "_field");
@@ -41,13 +41,7 @@ impl<'a> Normaliser<'a> {
         Ok(fields)
     }
 
-    fn field(
-        &mut self,
-        member: &str,
-        property: Property<'a>,
-        required: bool,
-        holder: &Name,
-    ) -> Result<Field> {
+    fn field(&mut self, key: &str, property: Property<'a>, required: bool, holder: &Name) -> Result<Field> {
         let Property { schema, owner } = property;
         let parts = self.parts(schema)?;
         let is_inline = !schema.has("$ref") && !schema.has("allOf");
@@ -64,27 +58,27 @@ impl<'a> Normaliser<'a> {
         {
             Ty::List(Box::new(Ty::Any))
         } else {
-            // An inherited member's type is named after the base that declares it.
+            // An inherited field's type is named after the base that declares it.
             let base = self.components.get(&owner.address()).map(|(_, base)| Name::Suggested(base.clone()));
-            self.ty(schema, &base.as_ref().unwrap_or(holder).with(member))?
+            self.ty(schema, &base.as_ref().unwrap_or(holder).with(key))?
         };
         let nullable = matches!(ty, Ty::Nullable(_)) || ty == Ty::Any && !required;
         let ty = ty.without_null();
         Ok(Field {
-            name: member.to_owned(),
-            ident: snake(member),
+            name: key.to_owned(),
+            ident: snake(key),
             about: parts.about(),
             required,
             nullable,
             read_only: parts.get("readOnly").is_true(),
             write_only: parts.get("writeOnly").is_true(),
-            secret: sounds_secret(member)
+            secret: sounds_secret(key)
                 || self.may_be(&parts, |parts| {
                     parts.get("x-secret").is_true() || parts.format() == "password"
                 })?,
             allowed: parts.allowed().into_iter().filter(|constant| self.types.holds(&ty, constant)).collect(),
             binary: self.may_be(&parts, Parts::is_binary)?,
-            url: ends_in(member, &["url", "uri", "link", "href"])
+            url: ends_in(key, &["url", "uri", "link", "href"])
                 || self.may_be(&parts, |parts| matches!(parts.format(), "uri" | "url" | "uri-reference"))?,
             start: parts.start(),
             ty,
@@ -103,8 +97,8 @@ impl<'a> Normaliser<'a> {
 }
 
 /// A vendor's document has no `x-secret`, and hiding too much from `Debug` costs little.
-fn sounds_secret(member: &str) -> bool {
-    let words = words(member);
+fn sounds_secret(key: &str) -> bool {
+    let words = words(key);
     match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         [.., "next" | "page", "token"] => false,
         [.., "secret" | "password" | "token"] | [.., "api" | "private" | "secret", "key"] => true,

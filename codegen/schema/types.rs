@@ -1,10 +1,10 @@
 //! The shapes that are left of JSON Schema once it is normalised.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::codegen::json::{Address, Json};
 
-/// The type of one place: a member, an item, a parameter, a body or an answer.
+/// The type of one place: a field, an item, a parameter, a body or a response.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Ty {
     Any,
@@ -82,6 +82,18 @@ impl Types {
             Some(Shape::Union(union)) => union.variants.iter().map(|variant| variant.ty.clone()).collect(),
             _ => vec![ty.clone()],
         }
+    }
+
+    /// `ty`, and every type that can be reached from it.
+    pub fn within(&self, ty: &Ty) -> HashSet<Ty> {
+        let (mut found, mut unseen) = (HashSet::new(), vec![ty.clone()]);
+        while let Some(ty) = unseen.pop() {
+            let ty = ty.innermost();
+            if found.insert(ty.clone()) {
+                unseen.extend(self.fields(ty).iter().map(|field| field.ty.clone()).chain(self.variants(ty)));
+            }
+        }
+        found
     }
 
     pub fn fields_mut(&mut self, ty: &Ty) -> Option<&mut Vec<Field>> {
@@ -168,7 +180,7 @@ impl About {
 
 #[derive(Debug, Clone)]
 pub struct Field {
-    /// The member's name on the wire.
+    /// The field's name on the wire.
     pub name: String,
     pub ident: String,
     pub about: About,
@@ -190,7 +202,7 @@ pub struct Field {
 }
 
 impl Field {
-    /// Whether it has a value in requests and answers alike, and so needs no `Option`.
+    /// Whether it has a value in requests and responses alike, and so needs no `Option`.
     pub fn is_always_there(&self) -> bool {
         self.is_always_sent() && !self.write_only
     }
@@ -228,7 +240,7 @@ impl Constant {
 
 #[derive(Debug, Default, Clone)]
 pub struct Union {
-    /// The member that names the variant: the discriminator.
+    /// The field that names the variant: the discriminator.
     pub tag: Option<String>,
     pub variants: Vec<Variant>,
 }

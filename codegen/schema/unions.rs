@@ -62,7 +62,7 @@ impl<'a> Normaliser<'a> {
             let target = self.document.resolve(branch.schema)?;
             let is_base = shared.contains(target);
             let label = if is_base { "Base".to_owned() } else { self.label(branch, target, choice)? };
-            let ty = if is_base && shared.has_properties() || lacks_shared_members(branch, shared, tag) {
+            let ty = if is_base && shared.has_properties() || lacks_shared_fields(branch, shared, tag) {
                 let parts = shared.and(&branch.parts);
                 self.define_later(&name.with(&label), parts.about(), Pending::Struct(parts))
             } else {
@@ -86,11 +86,11 @@ impl<'a> Normaliser<'a> {
         shared: &Parts<'a>,
         tag: &str,
     ) -> Result<Vec<String>> {
-        let member = branch.parts.properties().get(tag).copied();
-        let values = member.map(|member| self.parts(member.schema)).transpose()?.unwrap_or_default();
+        let property = branch.parts.properties().get(tag).copied();
+        let values = property.map(|property| self.parts(property.schema)).transpose()?.unwrap_or_default();
         let values = values.spelled_values();
-        let is_inherited = member.is_some_and(|member| shared.contains(member.owner));
-        let is_shared = is_inherited || member.is_some_and(|member| member.schema.has("$ref"));
+        let is_inherited = property.is_some_and(|property| shared.contains(property.owner));
+        let is_shared = is_inherited || property.is_some_and(|property| property.schema.has("$ref"));
         let key = self.components.get(&target.address()).map(|(key, _)| *key);
         // Variants often share one enum of all the tags, in which each has its name in some spelling.
         Ok(match values.iter().find(|value| Some(letters(value)) == key.map(letters)) {
@@ -100,7 +100,7 @@ impl<'a> Normaliser<'a> {
         })
     }
 
-    /// The first that a branch has of: a name, a title, a constant member, a single member, a type.
+    /// The first that a branch has of: a name, a title, a constant field, a single field, a type.
     fn label(&self, branch: &Branch<'a>, target: &Json, choice: &Choice<'a>) -> Result<String> {
         if let Some((_, name)) = self.components.get(&target.address()) {
             return Ok(name.clone());
@@ -129,8 +129,8 @@ impl<'a> Normaliser<'a> {
     }
 }
 
-/// Whether the members that stand beside a `oneOf` have to be added to this branch.
-fn lacks_shared_members(branch: &Branch, shared: &Parts, tag: Option<&str>) -> bool {
+/// Whether the fields that stand beside a `oneOf` have to be added to this branch.
+fn lacks_shared_fields(branch: &Branch, shared: &Parts, tag: Option<&str>) -> bool {
     let own = branch.parts.properties();
     // A nested union is worth more than a field for the tag.
     let matters = |name: &str| !(branch.is_choice() && Some(name) == tag);
@@ -167,7 +167,7 @@ enum Step {
     Leave(usize),
 }
 
-/// Makes a constant of each tag member that has one value in all unions, so that `new` fills it in.
+/// Makes a constant of each tag field that has one value in all unions, so that `new` fills it in.
 pub fn fix_tags(types: &mut Types) {
     let mut values = HashMap::<(Ty, String), HashSet<String>>::new();
     for definition in &types.definitions {

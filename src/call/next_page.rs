@@ -1,4 +1,4 @@
-//! Finding the page after this one, and noticing when a list would be short or endless.
+//! Finding the page after this one, and noticing when a list would be short, endless or repeat itself.
 
 use std::collections::HashSet;
 
@@ -7,19 +7,23 @@ use http::header::LINK;
 use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::outline::Outline;
-use crate::request::operation::{MemberPath, Next, Paging};
+use super::outline::{Outline, id_of};
+use crate::request::next::{Next, is_has_more};
+use crate::request::operation::{FieldPath, Paging};
 use crate::request::parameters::{self, Pairs};
 
 const MAX_EMPTY_PAGES: u32 = 1000;
-/// How often a list with cursors is checked for a server that ignores them, yet gives a new one each time.
-const REPEAT_CHECK_PAGES: u64 = 1000;
+
+/// How many items in a row identify a page. One might be pinned to the top of every page.
+const RUN: usize = 2;
 
 /// Where a list has been.
 pub(crate) struct Trail {
     pub paging: Paging,
-    /// Digests of the cursors, or of the pages where there are none.
-    seen: HashSet<u128>,
+    /// A digest of each cursor.
+    cursors: HashSet<u128>,
+    /// A digest of how each page began.
+    beginnings: HashSet<u128>,
     empty_in_a_row: u32,
     pages: u64,
 }
@@ -30,8 +34,33 @@ impl Trail {
             Next::Cursor { parameter, .. } => sent(query, parameter),
             _ => None,
         };
-        let seen = start.map(|cursor| xxh3_128(cursor.as_bytes())).into_iter().collect();
-        Self { paging, seen, empty_in_a_row: 0, pages: 0 }
+        let cursors = start.map(|cursor| xxh3_128(cursor.as_bytes())).into_iter().collect();
+        Self { paging, cursors, beginnings: HashSet::new(), empty_in_a_row: 0, pages: 0 }
+    }
+
+    /// Fails for a page that repeats an earlier one, whose items must not reach the reader.
+    ///
+    /// It goes by ids where there are any, since a URL or a status may differ each time that an item is sent.
+    pub fn check_new(&mut self, page: &Outline) -> Result<(), String> {
+        if page.count == 0 {
+            return Ok(());
+        }
+        // A server that ignores paging shows it on the second page, where new items may have come on top.
+        let items = page.raw_items(&self.paging, if self.pages == 1 { usize::MAX } else { RUN });
+        let ids = items.into_iter().map(id_of).collect::<Option<Vec<_>>>();
+        let digest = |texts: &[&str]| xxh3_128(texts.join(",").as_bytes());
+        let runs: Vec<_> = match ids.filter(|ids| ids.first() != ids.get(1)) {
+            Some(ids) => ids.windows(ids.len().min(RUN)).map(digest).collect(),
+            None => {
+                let items = page.raw_items(&self.paging, usize::MAX);
+                vec![digest(&items.iter().map(|item| item.get()).collect::<Vec<_>>())]
+            }
+        };
+        if runs.iter().any(|run| self.beginnings.contains(run)) {
+            return Err("the server sent the same page twice, so it may page in another way".into());
+        }
+        self.beginnings.extend(runs.first());
+        Ok(())
     }
 
     /// The parameters that ask for the next page, or `None` at the end.
@@ -41,36 +70,42 @@ impl Trail {
         headers: &HeaderMap,
         query: &Pairs,
     ) -> Result<Option<Pairs>, String> {
-        let count = page.count as u64;
+        let (count, has_more) = (page.count as u64, self.has_more(page));
         let only = |name: &str, value: String| vec![(name.to_owned(), value)];
         let position = |parameter| sent(query, parameter).and_then(|text| text.parse::<u64>().ok());
-        let total = |path: Option<MemberPath>| page.at(path?)?.as_u64();
+        let number = |path: Option<FieldPath>| page.at(path?)?.as_u64();
+        // The page's own word goes before a total, which may count something else.
+        let goes_on = |by_total: Option<bool>| has_more.or(by_total).unwrap_or(count > 0);
+        let stuck = || "a page is empty, though it says that there are more items".to_owned();
         let next = match self.paging.next {
+            _ if has_more == Some(false) => None,
             Next::Cursor { parameter, at } => {
                 self.cursor(page, at, headers)?.map(|cursor| only(parameter, cursor))
             }
             Next::Link { at } => self.cursor(page, at, headers)?.map(|link| query_of(&link)).transpose()?,
+            Next::LastId { .. } | Next::Successor { .. } if !goes_on(None) => None,
+            Next::LastId { parameter } => {
+                let last = page.raw_items(&self.paging, usize::MAX).pop().ok_or_else(stuck)?;
+                let id = id_of(last).and_then(|id| serde_json::from_str(id).ok());
+                Some(only(parameter, parameters::text(id.ok_or("a page's last item has no `id`")?)))
+            }
             Next::Offset { parameter, total_items } => {
-                self.check_new(page)?;
                 let next = position(parameter).unwrap_or(0).saturating_add(count);
-                let more = total(total_items).map_or(count > 0, |total| next < total);
+                let more = goes_on(number(total_items).map(|total| next < total));
                 if more && count == 0 {
-                    return Err("a page is empty, though the total says that there are more items".into());
+                    return Err(stuck());
                 }
                 more.then(|| only(parameter, next.to_string()))
             }
             Next::Number { parameter, first, total_pages } => {
-                self.check_new(page)?;
                 let next = position(parameter).unwrap_or(first).saturating_add(1);
-                let more = total(total_pages).map_or(count > 0, |total| next.saturating_sub(first) < total);
+                let more = goes_on(number(total_pages).map(|total| next.saturating_sub(first) < total));
                 more.then(|| only(parameter, next.to_string()))
             }
-            Next::Successor { parameter, at } if count > 0 => {
-                self.check_new(page)?;
-                let number = total(Some(at)).ok_or(format!("a page has no number in `{}`", at.join(".")))?;
-                Some(only(parameter, number.saturating_add(1).to_string()))
+            Next::Successor { parameter, at } => {
+                let own = number(Some(at)).ok_or(format!("a page has no number in `{}`", at.join(".")))?;
+                Some(only(parameter, own.saturating_add(1).to_string()))
             }
-            Next::Successor { .. } => None,
         };
         self.pages += 1;
         self.empty_in_a_row = if count == 0 { self.empty_in_a_row + 1 } else { 0 };
@@ -80,10 +115,23 @@ impl Trail {
         Ok(next)
     }
 
+    /// The document's flag, or else one at the top of the page or beside its cursor.
+    fn has_more(&self, page: &Outline) -> Option<bool> {
+        let beside = match self.paging.next {
+            Next::Cursor { at: [holder @ .., _], .. } | Next::Link { at: [holder @ .., _] } => {
+                page.at(holder)
+            }
+            _ => None,
+        };
+        let fields = page.fields.iter().chain(beside.and_then(Value::as_object).into_iter().flatten());
+        let flags = fields.filter_map(|(name, flag)| flag.as_bool().filter(|_| is_has_more(name)));
+        self.paging.has_more.and_then(|at| page.at(at)?.as_bool()).or_else(|| flags.max())
+    }
+
     fn cursor(
         &mut self,
         page: &Outline,
-        at: MemberPath,
+        at: FieldPath,
         headers: &HeaderMap,
     ) -> Result<Option<String>, String> {
         let given = page.at(at);
@@ -93,7 +141,7 @@ impl Trail {
             Some(_) => return Err(format!("a page's `{}` is not text", at.join("."))),
         };
         if cursor.is_empty() {
-            if says_it_has_more(page, at) {
+            if self.has_more(page) == Some(true) {
                 return Err("a page says that there are more, but gives no cursor".into());
             }
             if given.is_none() && self.pages == 0 {
@@ -101,47 +149,27 @@ impl Trail {
             }
             return Ok(None);
         }
-        if !self.seen.insert(xxh3_128(cursor.as_bytes())) {
+        if !self.cursors.insert(xxh3_128(cursor.as_bytes())) {
             return Err(
                 "the server gave a cursor that it had given before, so the list would never end".into()
             );
-        }
-        if self.pages.is_multiple_of(REPEAT_CHECK_PAGES) {
-            self.check_new(page)?;
         }
         Ok(Some(cursor))
     }
 
     /// A first page with no cursor is the whole list, unless something suggests another way of paging.
-    fn check_guess(&self, page: &Outline, at: MemberPath, headers: &HeaderMap) -> Result<(), String> {
-        let unknown = page.members.iter().find(|(name, value)| {
+    fn check_guess(&self, page: &Outline, at: FieldPath, headers: &HeaderMap) -> Result<(), String> {
+        let unknown = page.fields.iter().find(|(name, value)| {
             !self.paging.fields.contains(&name.as_str()) && !matches!(value, Value::Null | Value::Bool(false))
         });
         let sign = match unknown {
-            Some((name, _)) => format!("an unknown member {:?}", name.chars().take(40).collect::<String>()),
+            Some((name, _)) => format!("an unknown field {:?}", name.chars().take(40).collect::<String>()),
             None if links_to_next(headers) => "a Link header to a next page".into(),
             None => return Ok(()),
         };
         let cursor = at.join(".");
         Err(format!("the first page has no `{cursor}` but has {sign}, so the server may page in another way"))
     }
-
-    fn check_new(&mut self, page: &Outline) -> Result<(), String> {
-        if page.count > 0 && !self.seen.insert(page.items_digest(&self.paging)) {
-            return Err("the server sent the same page twice, so the list would never end".into());
-        }
-        Ok(())
-    }
-}
-
-/// Looks at the top of the page, and beside the cursor.
-fn says_it_has_more(page: &Outline, cursor: MemberPath) -> bool {
-    let beside = cursor.split_last().and_then(|(_, holder)| page.at(holder)?.as_object());
-    let mut flags =
-        page.members.iter().chain(beside.into_iter().flatten()).filter(|(_, value)| **value == true);
-    flags.any(|(name, _)| {
-        matches!(&*name.to_lowercase().replace('_', ""), "hasmore" | "hasnext" | "hasnextpage")
-    })
 }
 
 fn sent<'a>(query: &'a Pairs, parameter: &str) -> Option<&'a str> {

@@ -22,7 +22,7 @@ use crate::request::operation::{List, Paging};
 impl<T: Send + 'static, P: 'static> Call<T, P> {
     /// Every item of the list, in order. The next page is fetched while you work through this one.
     ///
-    /// The list is never silently short or endless. If it cannot be followed, the items in hand come
+    /// The list is never silently short or endless, and never gives a page twice. If it cannot be followed, the items in hand come
     /// first, and then an error of kind [`Paging`](ErrorKind::Paging). The deadline is per page.
     pub fn items(self) -> Streaming<P::Item>
     where
@@ -82,7 +82,6 @@ fn walk<T, I: DeserializeOwned, U: Send + 'static>(
         trail: Trail::new(paging, &invocation.draft.query),
         next: Some(perform(invocation.clone(), read::bytes).boxed()),
         invocation,
-        last_page: Bytes::new(),
     };
     Either::Left(stream::unfold((walker, read), |(mut walker, read)| async move {
         let page = walker.next.take()?.await.and_then(|response| walker.turn_page(response, &read));
@@ -93,7 +92,6 @@ fn walk<T, I: DeserializeOwned, U: Send + 'static>(
 struct Walker {
     invocation: Invocation,
     trail: Trail,
-    last_page: Bytes,
     /// `None` at the end.
     next: Option<BoxFuture<'static, Result<Response<Bytes>, Error>>>,
 }
@@ -110,6 +108,7 @@ impl Walker {
             |why: String| meta.clone().into_error(Failure::new(ErrorKind::Paging, why), bytes.clone());
         let (body, outline) =
             page.ok_or_else(|| broken(format!("a page has no `{}` array", self.trail.paging.items)))?;
+        self.trail.check_new(&outline).map_err(broken)?;
 
         self.next =
             match self.trail.follow(&outline, meta.headers(), &self.invocation.draft.query).map_err(broken) {
@@ -120,11 +119,8 @@ impl Walker {
                     Some((&mut ahead).now_or_never().map_or(ahead, |result| future::ready(result).boxed()))
                 }
                 Ok(None) => None,
-                // A server that ignores the paging parameter must not get its items to the reader twice.
-                Err(error) if bytes == self.last_page => return Err(error),
                 Err(error) => Some(future::ready(Err(error)).boxed()),
             };
-        self.last_page = bytes;
         Ok(Response { body, meta })
     }
 }

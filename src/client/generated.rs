@@ -11,7 +11,9 @@ use {
     crate::model,
     crate::request::dedupe::Dedupe,
     crate::request::draft::Draft,
-    crate::request::operation::{List, Next, Operation, Paging, Returns, Style},
+    crate::request::next::Next,
+    crate::request::operation::{List, Operation, Paging, Returns},
+    crate::request::style::Style,
     crate::request::upload::Upload,
 };
 

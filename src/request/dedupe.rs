@@ -5,22 +5,22 @@ use std::collections::{BTreeMap, HashSet};
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
+use super::operation::FieldPath;
 use crate::model::json;
 use crate::report::error_response::excerpt;
 
 const EXTERNAL_ID: &str = "externalId";
 const DEDUPE_ON: &str = "dedupeOn";
 
-/// The names that lead to a field. A list on the way stands for each of its items.
-type FieldPath = &'static [&'static str];
-
 /// What the document says about an operation's deduplication.
+///
+/// A list on the way to a field stands for each of its items.
 #[derive(Debug)]
 pub(crate) struct Dedupe {
     /// The value of `dedupeOn` that means "by `externalId`".
     pub on: &'static str,
-    /// The fields in which the existing resource must agree with the request.
-    pub compare: &'static [FieldPath],
+    /// The fields in which the existing resource must agree with the request: in the request, and in it.
+    pub compare: &'static [(FieldPath, FieldPath)],
     /// The fields and values that mark the existing resource as withdrawn.
     pub withdrawn: &'static [(FieldPath, &'static str)],
 }
@@ -67,15 +67,15 @@ impl Dedupe {
     /// A false alarm would invite a second contract, so whatever is absent or of another shape passes.
     pub fn conflict(&self, request: &[u8], existing: &[u8]) -> Option<String> {
         let (request, existing): (Value, Value) = (json::decode(request).ok()?, json::decode(existing).ok()?);
-        let differs = |path: &&FieldPath| {
-            let both = texts(&request, path).zip(texts(&existing, path).filter(|found| !found.is_empty()));
+        let differs = |(sent, stored): &&(FieldPath, FieldPath)| {
+            let both = texts(&request, sent).zip(texts(&existing, stored).filter(|found| !found.is_empty()));
             both.is_some_and(|(wanted, found)| !wanted.is_subset(&found))
         };
         let is_withdrawn = |(path, value): &&(FieldPath, &str)| {
             texts(&existing, path).is_some_and(|found| found.iter().any(|it| it.eq_ignore_ascii_case(value)))
         };
         let why = match (self.compare.iter().find(differs), self.withdrawn.iter().find(is_withdrawn)) {
-            (Some(path), _) => format!("which differs from this request in `{}`", path.join(".")),
+            (Some((path, _)), _) => format!("which differs from this request in `{}`", path.join(".")),
             (None, Some((path, value))) => format!("whose `{}` is {value}", path.join(".")),
             (None, None) => return None,
         };

@@ -11,9 +11,10 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::multipart::Part;
-use super::operation::{Operation, Style};
+use super::operation::Operation;
 use super::parameters::{self, Pairs};
 use super::reserved_headers;
+use super::style::Style;
 use super::upload::Upload;
 use crate::model::{Sorted, drop_zero_fractions};
 use crate::report::history::History;
@@ -153,10 +154,16 @@ impl Draft {
         self.encoded(media_type, serde_json::to_vec(body));
     }
 
-    pub fn form(&mut self, body: &(impl Serialize + ?Sized), style: Style) {
+    /// `styles` has the fields that are not written in the default way.
+    pub fn form(&mut self, body: &(impl Serialize + ?Sized), styles: &[(&str, Style)]) {
         let mut pairs = Pairs::new();
         for (name, value) in self.object(body) {
-            parameters::flatten(&name, value, style, &mut pairs);
+            parameters::flatten(
+                &name,
+                value,
+                Style::of(&name, styles).unwrap_or(Style::Exploded),
+                &mut pairs,
+            );
         }
         self.text("application/x-www-form-urlencoded", parameters::encode(&pairs));
     }
@@ -170,8 +177,9 @@ impl Draft {
     }
 
     /// Adds each field of `body` as a multipart field.
-    pub fn fields(&mut self, body: &(impl Serialize + ?Sized)) {
-        let fields = self.object(body).flat_map(|(name, value)| Part::fields(name, value));
+    pub fn fields(&mut self, body: &(impl Serialize + ?Sized), styles: &[(&str, Style)]) {
+        let fields =
+            self.object(body).flat_map(|(name, value)| Part::fields(&name, value, Style::of(&name, styles)));
         self.add_parts(fields);
     }
 

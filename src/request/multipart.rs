@@ -9,6 +9,7 @@ use serde_json::Value;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::parameters;
+use super::style::Style;
 use super::upload::Upload;
 use super::upload_body::{Piece, UploadBody};
 use crate::report::failure::Failure;
@@ -21,17 +22,22 @@ pub(crate) enum Part {
 }
 
 impl Part {
-    /// OpenAPI's default encoding: a part for each item of an array, and objects as JSON.
-    pub fn fields(name: String, value: Value) -> impl Iterator<Item = Self> {
-        let values = match value {
-            Value::Null => Vec::new(),
-            Value::Array(items) => items,
-            single => vec![single],
-        };
-        values.into_iter().map(move |value| {
+    /// With no style, OpenAPI's default: a part for each item of an array, and objects as JSON.
+    pub fn fields(name: &str, value: Value, style: Option<Style>) -> Vec<Self> {
+        let by_default = |value: Value| {
             let is_json = value.is_object() || value.is_array();
-            Self::Field { name: name.clone(), is_json, text: parameters::text(value) }
-        })
+            Self::Field { name: name.into(), is_json, text: parameters::text(value) }
+        };
+        match (style, value) {
+            (Some(style), value) => {
+                let (mut pairs, is_json) = (Vec::new(), style == Style::Json);
+                parameters::flatten(name, value, style, &mut pairs);
+                pairs.into_iter().map(|(name, text)| Self::Field { name, is_json, text }).collect()
+            }
+            (None, Value::Null) => Vec::new(),
+            (None, Value::Array(items)) => items.into_iter().map(by_default).collect(),
+            (None, single) => vec![by_default(single)],
+        }
     }
 
     async fn headers_and_content(self) -> Result<(String, Piece), Failure> {

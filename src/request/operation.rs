@@ -7,6 +7,7 @@ use http::Method;
 use serde::de::DeserializeOwned;
 
 use super::dedupe::Dedupe;
+use super::next::Next;
 
 /// The facts about one operation that decide how it is sent and retried.
 #[derive(Debug, Clone)]
@@ -91,21 +92,8 @@ pub(crate) enum Returns {
     File,
 }
 
-/// How an array or object is written into a query or form: OpenAPI's `style` and `explode`.
-#[derive(Debug, Clone, Copy)]
-pub(crate) enum Style {
-    /// `tag=a&tag=b`; an object's fields become parameters of their own.
-    Exploded,
-    /// `tag=a,b`, with this separator.
-    Joined(char),
-    /// `filter[name][eq]=a`.
-    DeepObject,
-    /// The value's JSON text.
-    Json,
-}
-
 /// The field names that lead from the top of a page to a value.
-pub(crate) type MemberPath = &'static [&'static str];
+pub(crate) type FieldPath = &'static [&'static str];
 
 /// Where a page keeps its items, and how to ask for the next one.
 #[derive(Debug, Clone, Copy)]
@@ -114,30 +102,17 @@ pub struct Paging {
     pub(crate) items: &'static str,
     /// Every top-level field that the document gives a page.
     pub(crate) fields: &'static [&'static str],
-    pub(crate) next: Next,
+    pub(crate) next: Next<&'static str, FieldPath>,
+    /// The flag that says whether more pages follow.
+    pub(crate) has_more: Option<FieldPath>,
 }
 
-/// How one page leads to the next. A `parameter` is a query name as it is sent, such as `page[after]`.
-#[derive(Debug, Clone, Copy)]
-pub(crate) enum Next {
-    /// The page has a cursor, to send back.
-    Cursor { parameter: &'static str, at: MemberPath },
-    /// The page has the next page's URL, of which only the query is used.
-    Link { at: MemberPath },
-    /// The parameter counts the items to skip.
-    Offset { parameter: &'static str, total_items: Option<MemberPath> },
-    /// The parameter counts pages, from `first`.
-    Number { parameter: &'static str, first: u64, total_pages: Option<MemberPath> },
-    /// The parameter counts pages from an unknown start, but each page gives its own number.
-    Successor { parameter: &'static str, at: MemberPath },
-}
-
-/// An operation whose answer is one page of a list, which gives its [`Call`](crate::Call)
+/// An operation whose response is one page of a list, which gives its [`Call`](crate::Call)
 /// [`items`](crate::Call::items) and [`pages`](crate::Call::pages).
 ///
 /// Only generated code can implement it.
 pub trait List {
-    /// One answer.
+    /// One response.
     type Page: Send + 'static;
     /// One entry of the list.
     type Item: DeserializeOwned + Send + 'static;

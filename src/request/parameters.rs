@@ -3,7 +3,7 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde_json::Value;
 
-use super::operation::Style;
+use super::style::Style;
 
 /// Everything but RFC 3986's unreserved characters.
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
@@ -61,12 +61,12 @@ pub(crate) fn flatten(name: &str, value: Value, style: Style, pairs: &mut Pairs)
         (_, Value::Null) => {}
         (Style::Json, value) => pairs.push((name.into(), value.to_string())),
         (Style::Joined(separator), value) => pairs.push((name.into(), joined(value, separator))),
-        (Style::Exploded, Value::Object(members)) => {
-            members.into_iter().for_each(|(member, value)| flatten(&member, value, style, pairs));
+        (Style::Exploded, Value::Object(fields)) => {
+            fields.into_iter().for_each(|(field, value)| flatten(&field, value, style, pairs));
         }
-        (Style::DeepObject, Value::Object(members)) => {
-            for (member, value) in members {
-                flatten(&format!("{name}[{member}]"), value, style, pairs);
+        (Style::DeepObject, Value::Object(fields)) => {
+            for (field, value) in fields {
+                flatten(&format!("{name}[{field}]"), value, style, pairs);
             }
         }
         (Style::DeepObject, Value::Array(items)) if items.iter().any(Value::is_object) => {
@@ -83,7 +83,7 @@ pub(crate) fn flatten(name: &str, value: Value, style: Style, pairs: &mut Pairs)
 pub(crate) fn joined(value: Value, separator: char) -> String {
     let parts: Vec<String> = match value {
         Value::Array(items) => items.into_iter().map(text).collect(),
-        Value::Object(members) => members.into_iter().flat_map(|(name, value)| [name, text(value)]).collect(),
+        Value::Object(fields) => fields.into_iter().flat_map(|(name, value)| [name, text(value)]).collect(),
         single => return text(single),
     };
     parts.join(&separator.to_string())

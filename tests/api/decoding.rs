@@ -1,4 +1,4 @@
-//! Answers that differ from the document.
+//! Responses that differ from the document.
 
 use bonafide_sdk::types::{CreateEnvelope, Envelope, EnvelopeStatus};
 use bonafide_sdk::{Error, ErrorKind, Outcome};
@@ -11,7 +11,7 @@ async fn get(body: impl ToString) -> Result<Envelope, Error> {
 }
 
 #[tokio::test]
-async fn unknown_values_and_members_are_kept_and_null_is_absent() {
+async fn unknown_values_and_fields_are_kept_and_null_is_absent() {
     let envelope =
         get(json!({"id": "e", "status": "archived", "mode": "test", "recipients": null})).await.unwrap();
     assert_eq!(envelope.status.as_ref().map(EnvelopeStatus::as_str), Some("archived"));
@@ -19,7 +19,7 @@ async fn unknown_values_and_members_are_kept_and_null_is_absent() {
 }
 
 #[tokio::test]
-async fn optional_member_of_another_type_moves_to_extra_at_the_smallest_place() {
+async fn optional_field_of_another_type_moves_to_extra_at_the_smallest_place() {
     let body =
         json!({"id": "e", "template": {"id": "t"}, "createdAt": 17, "recipients": [{"id": "r", "name": 7}]});
     let envelope = get(&body).await.unwrap();
@@ -44,13 +44,13 @@ async fn unreadable_success_says_why_and_keeps_its_body() {
 }
 
 #[tokio::test]
-async fn half_an_emoji_costs_one_character_and_not_the_answer() {
+async fn half_an_emoji_costs_one_character_and_not_the_response() {
     let envelope = get(r#"{"id":"e","externalId":"\ud83d\ude00 \\ud83d \ude00\ud83d"}"#).await.unwrap();
     assert_eq!(envelope.external_id.unwrap(), "\u{1f600} \\ud83d \u{fffd}\u{fffd}");
 }
 
 #[tokio::test]
-async fn request_read_from_json_keeps_its_unknown_members_and_an_extra_wins() {
+async fn request_read_from_json_keeps_its_unknown_fields_and_an_extra_wins() {
     let text = r#"{"template": "t", "locale": "fi", "recipients": [{"email": "a@example.com", "order": 1}]}"#;
     let body = serde_json::from_str::<CreateEnvelope>(text)
         .unwrap()

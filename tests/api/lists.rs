@@ -6,10 +6,10 @@ use serde_json::{Value, json};
 
 use crate::wire::{Step, Wire, answer, problem};
 
-/// A page with an envelope for each letter of `ids`, and these other members.
-fn page(ids: &str, mut members: Value) -> Step {
-    members["data"] = ids.chars().map(|id| json!({ "id": id })).collect();
-    answer(200, members.to_string())
+/// A page with an envelope for each letter of `ids`, and these other fields.
+fn page(ids: &str, mut fields: Value) -> Step {
+    fields["data"] = ids.chars().map(|id| json!({ "id": id })).collect();
+    answer(200, fields.to_string())
 }
 
 fn to(cursor: impl Into<Value>) -> Value {
@@ -64,8 +64,38 @@ async fn a_thousand_empty_pages_in_a_row_are_an_error() {
 }
 
 #[tokio::test]
-async fn same_items_under_ever_new_cursors_end_in_an_error() {
-    assert_eq!(read(&Wire::scripted(|number| page("a", to(number)))).await.1, Some(ErrorKind::Paging));
+async fn page_that_repeats_an_earlier_one_is_an_error_before_its_items() {
+    let paging = Some(ErrorKind::Paging);
+    let signed = |url: &str| {
+        let data = json!([{ "id": "a", "url": url }, { "id": "b" }]);
+        answer(200, json!({ "data": data, "nextCursor": url }).to_string())
+    };
+    let cases = [
+        (vec![page("a", to(1)), page("a", to(2))], "a", paging),
+        (vec![page("ab", to(1)), page("ab", to(Value::Null))], "ab", paging),
+        (vec![signed("first"), signed("second")], "ab", paging),
+        (vec![page("bcd", to(1)), page("abc", to(2))], "bcd", paging),
+        (vec![page("ab", to(1)), page("cd", to(2)), page("ab", to(3))], "abcd", paging),
+        // An item that is pinned to the top, a cursor that is an id, and a list that has ended.
+        (vec![page("pa", to(1)), page("pb", to(Value::Null))], "papb", None),
+        (vec![page("a", to("b")), page("b", to(Value::Null))], "ab", None),
+        (vec![page("a", json!({"nextCursor": "a", "hasMore": false}))], "a", None),
+    ];
+    for (steps, ids, error) in cases {
+        assert_eq!(read(&Wire::serving(steps.clone())).await, (ids.into(), error), "{steps:?}");
+    }
+}
+
+#[tokio::test]
+async fn cursor_may_be_absent() {
+    let (wire, saved) = (Wire::scripted(|_| page("", json!({}))), Some("saved".to_owned()));
+    let list = || wire.client().envelopes().list();
+    for call in
+        [list().cursor(&saved), list().cursor(saved.as_deref()), list().cursor("x").cursor(None::<String>)]
+    {
+        call.await.unwrap();
+    }
+    assert_eq!(wire.targets(), ["/v1/envelopes?cursor=saved", "/v1/envelopes?cursor=saved", "/v1/envelopes"]);
 }
 
 #[tokio::test]

@@ -17,9 +17,8 @@ pub fn program(document: &Document, types: &Types) -> String {
         let schema = if node.has("in") { node } else { node.get("schema").unwrap_or(node) };
         let known = |schema: &Json| types.of_schema.get(&schema.address());
         let Some(ty) = known(schema).or_else(|| known(document.resolve(schema).ok()?)) else { return };
-        let named = node["examples"]
-            .members()
-            .filter_map(|(_, example)| document.resolve(example).ok()?.get("value"));
+        let named =
+            node["examples"].fields().filter_map(|(_, example)| document.resolve(example).ok()?.get("value"));
         for example in node.get("example").into_iter().chain(node["examples"].items()).chain(named) {
             let is_in_another_file = example.has("$ref");
             if !is_in_another_file && seen.insert((example.address(), ty)) {
@@ -42,6 +41,6 @@ fn value(json: &Json) -> Value {
         Json::Number(number) => (*number).into(),
         Json::Text(text) => text.as_str().into(),
         Json::List(items) => items.iter().map(value).collect(),
-        Json::Object(members) => members.iter().map(|(name, member)| (name.clone(), value(member))).collect(),
+        Json::Object(fields) => fields.iter().map(|(name, field)| (name.clone(), value(field))).collect(),
     }
 }

@@ -75,7 +75,7 @@ fn report_methods(api: &Api, code: &str) {
     }
 }
 
-/// A place is a field, a variant, a parameter, a body or an answer.
+/// A place is a field, a variant, a parameter, a body or a response.
 fn report_types(api: &Api) {
     let mut places: Vec<&Ty> = Vec::new();
     for definition in &api.types.definitions {
@@ -87,8 +87,9 @@ fn report_types(api: &Api) {
     }
     for operation in api.resources.iter().flat_map(|resource| &resource.operations) {
         places.extend(operation.parameters.iter().map(|parameter| &parameter.ty));
-        places
-            .extend(operation.body.iter().filter_map(|body| body.ty()).chain(operation.answer.payload.ty()));
+        places.extend(
+            operation.body.iter().filter_map(|body| body.ty()).chain(operation.response.payload.ty()),
+        );
     }
     let (given_up, values) = (api.untyped.len(), places.iter().filter(|ty| ty.holds_any()).count());
     let share = |untyped: usize| 100.0 * (1.0 - untyped as f64 / places.len().max(1) as f64);

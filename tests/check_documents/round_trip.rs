@@ -12,7 +12,7 @@ pub fn check<T: DeserializeOwned + Serialize + Debug>(place: &str, text: &str) -
     if !is_same(&before, &after) {
         return Err(format!("{place}: encodes back as {after}"));
     }
-    // The wrong variant of a union would encode back too, but with members left over.
+    // The wrong variant of a union would encode back too, but with fields left over.
     let shown = format!("{decoded:?}");
     if let Some((_, rest)) = shown.split_once(" extra: [") {
         return Err(format!("{place}: has the extras {}", rest.split(']').next().unwrap()));
@@ -23,7 +23,7 @@ pub fn check<T: DeserializeOwned + Serialize + Debug>(place: &str, text: &str) -
     Ok(())
 }
 
-/// `1` is `1.0`, and a null member is an absent one.
+/// `1` is `1.0`, and a null field is an absent one.
 fn is_same(left: &Value, right: &Value) -> bool {
     match (left, right) {
         (Value::Number(left), Value::Number(right)) => left.as_f64() == right.as_f64(),

@@ -41,7 +41,7 @@ fn map_setter_takes_pairs_owned_or_borrowed() {
 }
 
 #[test]
-fn unknown_members_and_values_are_kept_and_null_is_absent() {
+fn unknown_fields_and_values_are_kept_and_null_is_absent() {
     let text = r#"{"id":"env_1","st\u0061tus":"archived","recipients":null,"locale":"fi"}"#;
     let envelope: Envelope = serde_json::from_str(text).unwrap();
     assert_eq!(envelope.id, "env_1");
@@ -51,18 +51,18 @@ fn unknown_members_and_values_are_kept_and_null_is_absent() {
 }
 
 #[tokio::test]
-async fn optional_member_of_the_wrong_type_moves_to_the_nearest_extra() {
+async fn optional_field_of_the_wrong_type_moves_to_the_nearest_extra() {
     let server = MockServer::start().await;
-    let answer =
+    let response =
         json!({ "id": "env_1", "createdAt": 17, "recipients": [{ "id": "rcp_1", "name": ["Ada"] }] });
-    Mock::given(any()).respond_with(ResponseTemplate::new(200).set_body_json(&answer)).mount(&server).await;
+    Mock::given(any()).respond_with(ResponseTemplate::new(200).set_body_json(&response)).mount(&server).await;
     let client = Client::builder().api_key("key").base_url(server.uri()).build().unwrap();
 
     let envelope = client.envelopes().get("env_1").await.unwrap().into_inner();
     assert_eq!(json!(envelope.extra), json!({ "createdAt": 17 }));
     assert_eq!(envelope.recipients.as_ref().unwrap()[0].extra["name"], json!(["Ada"]));
-    assert_eq!(json!(envelope), answer);
-    assert_eq!(serde_json::from_value::<Envelope>(answer).unwrap(), envelope);
+    assert_eq!(json!(envelope), response);
+    assert_eq!(serde_json::from_value::<Envelope>(response).unwrap(), envelope);
 }
 
 #[test]

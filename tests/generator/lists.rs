@@ -4,19 +4,19 @@ const TEXT: &str = "{ type: string }";
 const COUNT: &str = "{ type: integer }";
 const DATA: &str = "data: { type: array }";
 
-/// How a GET with one query parameter, and a page with these members, is paged.
-fn paging(parameter: &str, schema: &str, members: &str) -> Option<String> {
+/// How a GET with one query parameter, and a page with these fields, is paged.
+fn paging(parameter: &str, schema: &str, fields: &str) -> Option<String> {
     let api = read(&format!(
         "paths: {{ /things: {{ get: {{
            parameters: [{{ name: {parameter}, in: query, style: deepObject, schema: {schema} }}],
-           responses: {{ 200: {{ content: {{ application/json: {{ schema: {{ properties: {{ {members} }} }} }} }} }} }} }} }} }}"
+           responses: {{ 200: {{ content: {{ application/json: {{ schema: {{ properties: {{ {fields} }} }} }} }} }} }} }} }} }}"
     ));
     let paging = first_operation(&api).paging.as_ref()?;
     Some(format!("{} {:?}", paging.items.name, paging.next).replace('"', ""))
 }
 
-fn object(member: &str, schema: &str) -> String {
-    format!("{{ properties: {{ {member}: {schema} }} }}")
+fn object(field: &str, schema: &str) -> String {
+    format!("{{ properties: {{ {field}: {schema} }} }}")
 }
 
 #[test]
@@ -65,7 +65,7 @@ fn page_numbers_need_a_known_start_or_a_page_that_gives_its_own() {
 
 #[test]
 fn items_are_the_only_array_that_could_be_them() {
-    let items = |members: &str| Some(paging("offset", COUNT, members)?.split(' ').next()?.to_owned());
+    let items = |fields: &str| Some(paging("offset", COUNT, fields)?.split(' ').next()?.to_owned());
     assert_eq!(items("pets: { type: array }, warnings: { type: array }").unwrap(), "pets");
     assert_eq!(items("owners: { type: array }, things: { type: array }").unwrap(), "things");
     assert_eq!(items("cats: { type: array }, dogs: { type: array }"), None);
@@ -103,4 +103,34 @@ fn first_page_lies_above_an_exclusive_minimum() {
     for bound in ["minimum: 0, exclusiveMinimum: true", "exclusiveMinimum: 0"] {
         assert!(paging("page", &format!("{{ type: integer, {bound} }}"), DATA).unwrap().contains("first: 1"));
     }
+}
+
+#[test]
+fn last_id_pages_a_list_whose_flag_says_when_to_stop() {
+    let (rows, flag) = ("data: { items: { properties: { id: {} } } }", "has_more: { type: boolean }");
+    let found = paging("startingAfter", TEXT, &format!("{rows}, {flag}"));
+    assert_eq!(found.unwrap(), "data LastId { parameter: startingAfter }");
+    let described = "{ type: string, description: The id to start after. }";
+    assert!(paging("after", described, &format!("{rows}, {flag}")).is_some());
+
+    assert_eq!(paging("after", TEXT, &format!("{rows}, {flag}")), None);
+    assert_eq!(paging("startingAfter", TEXT, rows), None);
+    assert_eq!(paging("startingAfter", TEXT, &format!("{DATA}, {flag}")), None);
+}
+
+#[test]
+fn date_filter_is_no_cursor() {
+    let page = format!("{DATA}, nextCursor: {TEXT}");
+    for filter in ["{ type: string, format: date }", "{ type: string, description: Rows from this day on. }"]
+    {
+        assert_eq!(paging("after", filter, &page), None);
+    }
+    let found = paging("from", "{ type: string, description: The `nextCursor` of the page before. }", &page);
+    assert_eq!(found.unwrap(), "data Cursor { parameter: from, at: [nextCursor] }");
+}
+
+#[test]
+fn count_of_the_items_at_hand_is_no_total() {
+    let total = "total: { type: integer, description: How many items this response holds. }";
+    assert!(paging("offset", COUNT, &format!("{DATA}, {total}")).unwrap().contains("total_items: None"));
 }

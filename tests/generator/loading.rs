@@ -25,7 +25,7 @@ fn document_reads_the_same_however_it_was_saved() {
 }
 
 #[test]
-fn unusable_file_is_refused_with_its_name_the_place_and_the_cause() {
+fn unusable_file_is_rejected_with_its_name_the_place_and_the_cause() {
     let doubling = (0..40).map(|n| format!("a{}: &a{0} [*a{n}, *a{n}]\n", n + 1));
     let alias_bomb = format!("openapi: 3.0.0\na0: &a0 x\n{}", doubling.collect::<String>());
     let deep = format!("{{\"a\": {}", "[".repeat(100_000));
@@ -59,7 +59,7 @@ fn missing_file_is_named_by_its_full_path() {
 }
 
 #[test]
-fn bad_reference_is_refused_with_its_place() {
+fn bad_reference_is_rejected_with_its_place() {
     for (schemas, expected) in [
         (
             "A: { properties: { b: { $ref: '#/components/schemas/B' } } }",

@@ -7,6 +7,7 @@ mod codegen;
 mod another_document;
 mod bundled_types;
 mod fake_server;
+mod inheritance;
 mod lists;
 mod loading;
 mod names;
@@ -20,7 +21,7 @@ use codegen::api::{Api, Operation};
 use codegen::document::Document;
 use codegen::schema::Ty;
 
-/// Reads the top-level members in `yaml` as a document.
+/// Reads the top-level fields in `yaml` as a document.
 fn try_read(yaml: &str) -> Result<Api, String> {
     let document = Document::parse("api.yaml".into(), &format!("openapi: 3.1.0\n{yaml}"));
     let api = document.and_then(|document| Api::read(&document)).map_err(|error| error.to_string())?;

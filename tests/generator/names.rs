@@ -8,10 +8,10 @@ use crate::{codegen, read};
 fn names(operations: &[(&str, &str, &str, &str)]) -> Vec<String> {
     let mut paths = serde_json::json!({});
     for (method, path, tag, id) in operations {
-        let answer =
+        let response =
             serde_json::json!({ "content": { "application/json": { "schema": { "type": "array" } } } });
         let operation = &mut paths[path][method];
-        operation["responses"]["200"] = answer;
+        operation["responses"]["200"] = response;
         operation["tags"] = Vec::from_iter((!tag.is_empty()).then_some(*tag)).into();
         operation["operationId"] = (!id.is_empty()).then_some(*id).into();
     }

@@ -106,7 +106,7 @@ fn base_url_is_the_first_absolute_server_or_none() {
 }
 
 #[test]
-fn successful_responses_decide_the_answers_type() {
+fn successful_responses_decide_the_responses_type() {
     let json = |kind| format!("{{ content: {{ application/json: {{ schema: {{ type: {kind} }} }} }} }}");
     let (number, flag) = (json("number"), json("boolean"));
     for (responses, expected) in [
@@ -128,7 +128,7 @@ fn successful_responses_decide_the_answers_type() {
         ("200: { content: { application/xml: {}, application/hal+json: {} } }".to_owned(), "Value"),
     ] {
         let api = read(&format!("paths: {{ /a: {{ get: {{ responses: {{ {responses} }} }} }} }}"));
-        let payload: &Payload = &first_operation(&api).answer.payload;
+        let payload: &Payload = &first_operation(&api).response.payload;
         assert_eq!(
             payload.ty().map_or(format!("{payload:?}"), |ty| written(ty, &api)),
             expected,
@@ -156,14 +156,14 @@ fn extensions_carry_over_by_name_unless_the_document_has_its_own() {
 
 #[test]
 fn extensions_and_secrets_carry_over_by_route_whatever_the_names() {
-    let answer = "responses: { 200: { content: { application/json: { schema: { properties: { url: {}, name: {} } } } } } }";
+    let response = "responses: { 200: { content: { application/json: { schema: { properties: { url: {}, name: {} } } } } } }";
     let mut api = read(&format!(
         "paths:
   /envelopes/:envelope/recipients/:who/resend: {{ post: {{ tags: [A], operationId: remind }} }}
   /envelopes/{{id}}/links: {{ post: {{ tags: [B], operationId: resendSigningLink }} }}
   /api/v1/public/verify: {{ post: {{ tags: [C] }} }}
   /v1/signing-links: {{ post: {{ tags: [D] }} }}
-  /v1/signing-links/{{id}}: {{ get: {{ tags: [D], {answer} }} }}"
+  /v1/signing-links/{{id}}: {{ get: {{ tags: [D], {response} }} }}"
     ));
     api.inherit_extensions(&crate::codegen::generate("openapi/bona-fide.yaml".as_ref()).unwrap().api);
     let last_of = |resource: usize| api.resources[resource].operations.last().unwrap();
@@ -173,23 +173,23 @@ fn extensions_and_secrets_carry_over_by_route_whatever_the_names() {
         [Some(true), Some(true), None]
     );
     assert_eq!((last_of(0).parameters.len(), last_of(2).extensions.repeatable), (2, Some(true)));
-    let fields = api.types.fields(last_of(3).answer.payload.ty().unwrap());
+    let fields = api.types.fields(last_of(3).response.payload.ty().unwrap());
     assert_eq!(fields.iter().map(|field| field.secret).collect::<Vec<_>>(), [true, false]);
 }
 
 #[test]
 fn statuses_whose_schemas_differ_only_in_prose_share_a_type() {
-    let answer = |prose| {
+    let response = |prose| {
         format!(
             "{{ content: {{ application/json: {{ schema: {{ title: {prose}, properties: {{ id: {{ description: {prose} }} }} }} }} }} }}"
         )
     };
     let api = read(&format!(
         "paths: {{ /a: {{ post: {{ responses: {{ 200: {}, 201: {} }} }} }} }}",
-        answer("Old"),
-        answer("New")
+        response("Old"),
+        response("New")
     ));
-    assert!(matches!(first_operation(&api).answer.payload, Payload::Json(_)));
+    assert!(matches!(first_operation(&api).response.payload, Payload::Json(_)));
 }
 
 #[test]
@@ -206,11 +206,11 @@ fn create_once_exists_where_every_variant_of_the_body_can_be_deduplicated() {
 
 #[test]
 fn multipart_body_neither_hides_a_component_nor_takes_its_required_file() {
-    for other_member in ["", "name: {}"] {
+    for other_field in ["", "name: {}"] {
         let api = read(&format!(
             "paths: {{ /a: {{ post: {{ requestBody: {{ content: {{ multipart/form-data: {{
                schema: {{ allOf: [{{ $ref: '#/components/schemas/Up' }}] }} }} }} }} }} }} }}
-components: {{ schemas: {{ Up: {{ required: [file], properties: {{ file: {{ type: string, format: binary }}, {other_member} }} }} }} }}"
+components: {{ schemas: {{ Up: {{ required: [file], properties: {{ file: {{ type: string, format: binary }}, {other_field} }} }} }} }}"
         ));
         let code = crate::codegen::emit::client(&api).unwrap();
         assert!(code.contains("pub struct Up ") && code.matches("pub file:").count() == 1, "{code}");
@@ -239,7 +239,7 @@ fn copies_of_an_inline_schema_are_one_type_named_after_their_resource() {
   /files: {{ post: {{ responses: {{ 201: {bare} }} }} }}
   /events/{{id}}: {{ get: {{ responses: {{ 200: {bare} }} }} }}"
     ));
-    let returned = api.operations().map(|(_, operation)| operation.answer.payload.ty().unwrap());
+    let returned = api.operations().map(|(_, operation)| operation.response.payload.ty().unwrap());
     let returned: Vec<_> = returned
         .map(|ty| api.types.fields(ty).iter().find(|it| it.name == "data").map_or(ty, |it| &it.ty))
         .collect();

@@ -69,7 +69,7 @@ fn each_way_to_list_strings_makes_an_enum() {
 }
 
 #[test]
-fn all_of_merges_members_and_keeps_the_more_detailed() {
+fn all_of_merges_fields_and_keeps_the_more_detailed() {
     let api = components(
         "Page: { properties: { data: { type: array }, size: { type: integer } } },
          Names: { required: [data], allOf: [{ properties: { data: { items: { type: string } } } },
@@ -79,7 +79,7 @@ fn all_of_merges_members_and_keeps_the_more_detailed() {
 }
 
 #[test]
-fn members_that_go_only_one_way_or_may_be_null_are_options() {
+fn fields_that_go_only_one_way_or_may_be_null_are_options() {
     let api = components(
         "User: { required: [id, password, team, name], properties: {
            id: { type: string, readOnly: true }, password: { type: string, writeOnly: true },
@@ -152,7 +152,7 @@ fn base_with_a_discriminator_stands_for_its_children() {
 }
 
 #[test]
-fn members_beside_a_choice_are_not_lost() {
+fn fields_beside_a_choice_are_not_lost() {
     let shared = "properties: { id: { type: string } }";
     let branches = "[{ properties: { a: { type: string } } }, { properties: { b: { type: integer } } }]";
     let api = components(&format!(

@@ -10,7 +10,7 @@ use crate::codegen::json::Json;
 use crate::codegen::schema::{About, Name, Normaliser, Parts, Shape, Ty, Union, Variant, outline};
 
 #[derive(Debug)]
-pub struct Answer {
+pub struct Response {
     pub payload: Payload,
     /// The media types to ask for.
     pub accept: Vec<String>,
@@ -37,7 +37,7 @@ impl Payload {
     }
 }
 
-impl Answer {
+impl Response {
     pub(super) fn read<'a>(
         document: &'a Document,
         schemas: &mut Normaliser<'a>,
@@ -46,9 +46,9 @@ impl Answer {
     ) -> Result<Self> {
         let responses = &source.node["responses"];
         // Beside any other response, `default` describes errors.
-        let is_alone = responses.members().count() == 1;
+        let is_alone = responses.fields().count() == 1;
         let successes = responses
-            .members()
+            .fields()
             .filter(|(status, _)| status.starts_with('2') || is_alone && *status == "default");
 
         let (mut bodies, mut accept, mut optional) = (Vec::new(), IndexSet::new(), false);
@@ -72,7 +72,7 @@ impl Answer {
         }
 
         let all_are = |wanted| bodies.iter().all(|(_, kind, _)| *kind == wanted);
-        let redirects = responses.members().any(|(status, _)| status.starts_with('3'));
+        let redirects = responses.fields().any(|(status, _)| status.starts_with('3'));
         let payload = if bodies.is_empty() && !optional && redirects && source.method == "get" {
             // Only a download follows a redirect, as to a file in storage.
             accept.insert("*/*".to_owned());
@@ -121,7 +121,7 @@ fn json_payload<'a>(
         }
         _ => {
             let about = About {
-                description: "An answer whose shape depends on its status.".into(),
+                description: "A response whose shape depends on its status.".into(),
                 ..About::default()
             };
             let union = schemas.define(&Name::Suggested(name.to_owned()), about, Shape::Union(union));
