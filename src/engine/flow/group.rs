@@ -146,6 +146,9 @@ impl Group {
                 self.served.notify_waiters();
             }
             Load::Shed { is_rate_limit, retry_after } => {
+                if is_rate_limit && retry_after.is_some() {
+                    self.window.trim(self.calls);
+                }
                 self.window.shrink(now, sent.is_probe, is_rate_limit, retry_after);
                 return sent.is_probe && self.window.is_probing();
             }

@@ -11,6 +11,7 @@ use crate::engine::deadline::after;
 /// Against a loss of one for each request shed. Overload then settles at 1.5 requests a call, and faults that
 /// strike under a third of requests at random leave the window open, which halving would not.
 const GROWTH: f64 = 0.5;
+const SPARE: f64 = 8.0;
 const FIRST_PROBE: Duration = Duration::from_millis(50);
 const SLOWEST_PROBE: Duration = Duration::from_secs(1);
 /// Lets the calls that wait out the same `Retry-After` get back to their places before the group goes on.
@@ -83,6 +84,12 @@ impl Window {
         self.served = self.served.saturating_add(1);
         self.size = (self.size + GROWTH).min(self.cap);
         self.healthy_size = self.size;
+    }
+
+    /// Drops the part of the window that `calls` calls leave unused, less some room so that one call's own 429s
+    /// do not close it. Otherwise a few calls would sit out many `Retry-After`s before it was down to one.
+    pub fn trim(&mut self, calls: usize) {
+        self.size = self.size.min(calls as f64 + SPARE);
     }
 
     pub fn shrink(
