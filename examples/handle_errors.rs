@@ -1,76 +1,50 @@
-//! What to do about each problem and each outcome.
-//!
-//! An error answers two questions: did the call take effect (`outcome`), and why did it fail (`problem`,
-//! `kind`)? Ask them in that order.
+//! What to do about a failed call: one `match` on `Error::action`.
 
 use std::time::Duration;
 
 use bonafide_sdk::testing::{FakeServer, Fault};
-use bonafide_sdk::types::{CreateEnvelope, RecipientInput};
-use bonafide_sdk::{Error, ErrorKind, Outcome, ProblemKind, RetryPolicy};
+use bonafide_sdk::types::{CreateEnvelope, Envelope};
+use bonafide_sdk::{Action, Call, Error, RetryPolicy};
 
-fn advice(error: &Error) -> String {
-    let problem = error.problem().map(|problem| problem.kind());
-    match (error.outcome(), problem) {
-        (Outcome::Applied, _) => "It was done, but the answer is unusable. Do not send it again.".into(),
-        (Outcome::Unknown, Some(ProblemKind::IdempotencyKeyReused)) => {
-            "The key belongs to another request. Find out which before you choose a new one.".into()
+async fn handle(case: &str, call: impl Fn() -> Call<Envelope>) -> Result<(), Error> {
+    // With its retries on, the client would ride out some of these by itself.
+    let Err(error) = call().retry(RetryPolicy::never()).await else { return Ok(()) };
+    println!("{case}: {}\n  {error}", error.action());
+    match (error.action(), error.idempotency_key()) {
+        (Action::Done, _) => println!("  Record it as sent."),
+        (Action::RetryLater, _) => {
+            println!("  Queue it again, after {:?}.", error.retry_after().unwrap_or_default())
         }
-        (Outcome::Unknown, Some(ProblemKind::IdempotencyInProgress)) => {
-            "It is still running. Ask again shortly, with the same key.".into()
-        }
-        (Outcome::Unknown, _) => match error.idempotency_key() {
-            Some(key) => format!("It may have been done. Resume with the key {key}."),
-            None => "It may have been done. Look before you send it again.".into(),
-        },
-        (Outcome::NotApplied, Some(ProblemKind::RateLimited)) => {
-            format!(
-                "Nothing was done. Come back in {:?}.",
-                error.retry_after().unwrap_or(Duration::from_secs(60))
-            )
-        }
-        _ if error.is_transient() => "Nothing was done. Run the job again later.".into(),
-        _ if error.kind() == ErrorKind::Input => "Nothing was sent. Mend the call.".into(),
-        _ => "Nothing was done. Mend what the server refused.".into(),
+        (Action::Resume, Some(key)) => println!("  Resumed as {}.", call().idempotency_key(key).await?.id),
+        (Action::Fix, _) => println!("  Move it to the dead letters."),
+        (Action::Check | Action::Resume, _) => println!("  Ask someone to look."),
+        (Action::Halt, _) => println!("  Stop the worker, and keep the job."),
     }
-}
-
-fn explain<T>(case: &str, result: Result<T, Error>) -> Option<Error> {
-    let error = result.err()?;
-    println!("{case} ({:?}, {:?})\n  {error}\n  => {}\n", error.kind(), error.outcome(), advice(&error));
-    Some(error)
+    Ok(())
 }
 
 #[tokio::main]
-async fn main() -> Result<(), Box<dyn std::error::Error>> {
+async fn main() -> Result<(), Error> {
     let fake = FakeServer::start().await;
-    let client = fake.client();
-    // With its retries on, the client would ride out most of these by itself.
-    let send = |email: &str| {
-        let body = CreateEnvelope::new("tpl_offer").recipients([RecipientInput::new(email)]);
-        client.envelopes().create(body).retry(RetryPolicy::never())
-    };
+    let envelopes = fake.client().envelopes();
+    let offer = |email: &str| CreateEnvelope::new("tpl_offer").recipients([email]);
 
-    explain("Bad input", send("ada@example.com").idempotency_key("").await);
-    explain("A refusal", send("no address").await);
+    handle("A bad address", || envelopes.create(offer("no address"))).await?;
 
     fake.inject(Fault::rate_limited(Duration::from_secs(600)));
-    explain("A rate limit", send("ada@example.com").await);
+    handle("A rate limit", || envelopes.create(offer("ada@example.com"))).await?;
 
     fake.inject(Fault::lost_answer());
-    let lost = explain("A lost answer", send("ada@example.com").await).ok_or("the answer arrived")?;
-    let key = lost.idempotency_key().ok_or("the call had no key")?;
-    let resumed = send("ada@example.com").idempotency_key(key).await?;
-    println!("Resumed: {}, replayed: {}\n", resumed.id, resumed.meta().replayed());
+    handle("A lost response", || envelopes.create(offer("ada@example.com"))).await?;
 
-    explain("A reused key", send("bo@example.com").idempotency_key(key).await);
+    envelopes.create_once("offer-1", offer("bo@example.com")).await?;
+    handle("A reused id", || envelopes.create_once("offer-1", offer("cy@example.com"))).await?;
 
-    fake.inject(Fault::delay(Duration::from_secs(600)));
-    let slow = || send("cy@example.com").idempotency_key("offer-cy");
-    explain("A slow server", slow().attempt_timeout(Duration::from_millis(500)).await);
-    explain("A request in progress", slow().await);
+    handle("An unreadable response", || envelopes.create(offer("di@example.com")).max_response_size(1))
+        .await?;
 
-    explain("An unreadable answer", send("di@example.com").decode::<Vec<String>>().await);
+    fake.inject(Fault::problem(402, "plan-limit"));
+    handle("A spent plan", || envelopes.create(offer("ed@example.com"))).await?;
 
     println!("Envelopes that exist: {}", fake.envelopes().len());
     Ok(())

@@ -9,7 +9,7 @@ use std::error::Error;
 
 use bonafide_sdk::Client;
 use bonafide_sdk::testing::{FakeServer, Fault};
-use bonafide_sdk::types::{CreateEnvelope, RecipientInput};
+use bonafide_sdk::types::CreateEnvelope;
 
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn Error>> {
@@ -21,7 +21,7 @@ async fn main() -> Result<(), Box<dyn Error>> {
 }
 
 fn offer(template: &str, email: &str) -> CreateEnvelope {
-    CreateEnvelope::new(template).recipients([RecipientInput::new(email)])
+    CreateEnvelope::new(template).recipients([email])
 }
 
 async fn on_the_fake() -> Result<(), Box<dyn Error>> {
@@ -34,7 +34,7 @@ async fn on_the_fake() -> Result<(), Box<dyn Error>> {
     let sent = envelopes.create(to_ada.clone()).idempotency_key("onboarding-8841").await?;
     println!("After a 503:      {}, attempts: {}", sent.id, sent.meta().attempts());
 
-    // For 24 hours, that key gets the stored answer.
+    // For 24 hours, that key gets the stored response.
     let again = envelopes.create(to_ada.clone()).idempotency_key("onboarding-8841").await?;
     println!("The same key:     {}, replayed: {}", again.id, again.meta().replayed());
 

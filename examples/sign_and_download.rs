@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bonafide_sdk::Upload;
 use bonafide_sdk::testing::FakeServer;
-use bonafide_sdk::types::{CreateEnvelope, CreateTemplate, EnvelopeStatus, RecipientInput};
+use bonafide_sdk::types::{CreateEnvelope, CreateTemplate, Envelope, EnvelopeStatus};
 
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn Error>> {
@@ -18,9 +18,9 @@ async fn main() -> Result<(), Box<dyn Error>> {
     client.templates().publish(&template.id).await?;
     println!("Published {} from {}", template.id, file.id);
 
-    let offer = CreateEnvelope::new(&template.id).recipients([RecipientInput::new("ada@example.com")]);
+    let offer = CreateEnvelope::new(&template.id).recipients(["ada@example.com"]);
     let envelope = client.envelopes().create_once("offer-8841", offer).await?;
-    let ada = envelope.recipients.iter().flatten().next().ok_or("the envelope has no recipient")?;
+    let ada = envelope.recipients_or_empty().first().ok_or("the envelope has no recipient")?;
     println!("Sent {}", envelope.id);
 
     // Whoever has this URL can sign, so a real program shows it to Ada and keeps it out of its logs.
@@ -31,21 +31,20 @@ async fn main() -> Result<(), Box<dyn Error>> {
         tokio::time::sleep(Duration::from_millis(100)).await;
         fake.sign(&envelope.id, &ada.id)
     };
-    // Waiting for `Completed` alone would sit out the whole timeout if the envelope were voided.
-    let closed = client.envelopes().get(&envelope.id).poll_until(Duration::from_secs(60), |envelope| {
-        matches!(envelope.status, Some(EnvelopeStatus::Completed | EnvelopeStatus::Voided))
-    });
+    // Waiting for `Completed` alone would sit out the whole timeout if the envelope were declined.
+    let closed =
+        client.envelopes().get(&envelope.id).poll_until(Duration::from_secs(60), Envelope::is_closed);
     let (signed, closed) = tokio::join!(ada_signs, closed);
     signed?;
     if closed?.status != Some(EnvelopeStatus::Completed) {
-        return Err("the envelope was voided".into());
+        return Err("the envelope was closed unsigned".into());
     }
 
     let path = std::env::temp_dir().join(format!("signed-offer-{}.pdf", std::process::id()));
     client.envelopes().download(&envelope.id).save_to(&path).await?;
     println!("Saved {}", path.display());
 
-    let verdict = client.public().verify(Upload::from_path(&path)).await?;
-    println!("Valid: {}", verdict.valid == Some(true));
+    let verification = client.public().verify(Upload::from_path(&path)).await?;
+    println!("Valid: {}", verification.valid == Some(true));
     Ok(())
 }

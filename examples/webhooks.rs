@@ -6,10 +6,10 @@
 use std::collections::HashSet;
 use std::error::Error;
 
+use bonafide_sdk::Client;
 use bonafide_sdk::serde_json::{self, json};
 use bonafide_sdk::testing::FakeServer;
-use bonafide_sdk::types::{CreateEnvelope, CreateWebhookEndpoint, Event, EventId, EventType, RecipientInput};
-use bonafide_sdk::{Client, StatusCode};
+use bonafide_sdk::types::{CreateEnvelope, CreateWebhookEndpoint, Event, EventId, EventType};
 
 struct Handler {
     client: Client,
@@ -18,16 +18,12 @@ struct Handler {
 }
 
 impl Handler {
-    /// What your web framework would call with the body of a POST. Answer an error with a 5xx.
+    /// What your web framework would call with the body of a POST. Respond to an error with a 5xx.
     async fn receive(&mut self, body: &str) -> Result<(), Box<dyn Error>> {
         let claimed: Event = serde_json::from_str(body)?;
-        let event = match self.client.events().get(&claimed.id).await {
-            Err(error) if error.status() == Some(StatusCode::NOT_FOUND) => {
-                println!("{}: unknown to the server, ignored", claimed.id);
-                return Ok(());
-            }
-            fetched => fetched?.into_inner(),
-        };
+        // A 404 may be a forgery, but the path is a guess and may be wrong for every event. So it is an error too:
+        // the delivery stays unacknowledged, and someone gets to see it.
+        let event = self.client.events().get(&claimed.id).await?.into_inner();
 
         if !self.handled.insert(event.id.clone()) {
             println!("{}: handled before, ignored", event.id);
@@ -47,12 +43,14 @@ async fn main() -> Result<(), Box<dyn Error>> {
     let mut handler = Handler { client: client.clone(), handled: HashSet::new() };
 
     client.webhook_endpoints().create(CreateWebhookEndpoint::new("https://app.example/hooks")).await?;
-    let offer = CreateEnvelope::new("tpl_offer").recipients([RecipientInput::new("ada@example.com")]);
+    let offer = CreateEnvelope::new("tpl_offer").recipients(["ada@example.com"]);
     let envelope = client.envelopes().create_once("offer-8841", offer).await?;
 
     // Anyone can post to the endpoint, and claim that the offer is signed.
     let forgery = json!({ "id": "evt_made_up", "type": "envelope.completed", "envelope": envelope.id });
-    handler.receive(&forgery.to_string()).await?;
+    if let Err(error) = handler.receive(&forgery.to_string()).await {
+        println!("evt_made_up: not accepted: {error}");
+    }
 
     fake.sign(&envelope.id, "ada@example.com")?;
     for delivery in fake.take_deliveries() {
