@@ -4,11 +4,13 @@ use std::fs;
 use std::path::Path;
 use std::sync::mpsc;
 
-use bonafide_sdk::{Bytes, Call, ErrorKind, Method};
+use bonafide_sdk::{Bytes, Call, ErrorKind, HeaderMap, Method};
 use futures_util::StreamExt;
 use tempfile::tempdir;
 
-use crate::wire::{Step, Wire, answer, problem};
+use crate::wire::{Step, Wire, answer, builder, gzip, problem};
+
+const PDF: &str = "%PDF-1.7\n1 0 obj << /Signed true >> endobj\n%%EOF\r\n";
 
 fn content() -> Vec<u8> {
     (0..700_000).map(|at| (at % 251) as u8).collect()
@@ -81,8 +83,22 @@ async fn failed_download_leaves_the_old_file_and_no_other() {
         labelled("application/json; charset=utf-8"),
         labelled("application/problem+json"),
         answer(202, ""),
+        pdf(Vec::new()),
+        pdf(gzip(PDF)),
+        pdf(PDF.into()).header("content-encoding", "br"),
+        answer(206, PDF).header("content-type", "application/pdf"),
+        labelled("application/xml"),
+        labelled("text/plain"),
+        pdf("<?xml version=\"1.0\"?><Error/>".into()),
+        answer(200, "The document is not ready"),
+        pdf(PDF[..PDF.len() - 9].into()).unmeasured(),
+        pdf(PDF[9..].into()).unmeasured(),
+        pdf(gzip(PDF)[..30].into()).header("content-encoding", "gzip").unmeasured(),
     ] {
-        download(&Wire::serving([step])).save_to(&path).await.unwrap_err();
+        let wire = Wire::serving([step.clone()]);
+        assert!(download(&wire).save_to(&path).await.is_err(), "{step:?}");
+        assert!(download(&wire).await.is_err(), "{step:?}");
+        assert!(download(&wire).stream().collect::<Vec<_>>().await.pop().unwrap().is_err(), "{step:?}");
         assert!(fs::read(&path).unwrap() == b"old" && names_in(folder.path()) == ["signed.pdf"]);
     }
 }
@@ -156,4 +172,31 @@ async fn redirect_loop_or_odd_target_ends_with_the_redirects_status() {
 async fn any_call_can_be_taken_as_bytes() {
     let wire = Wire::serving([answer(200, "<p>").header("content-type", "text/html")]);
     assert_eq!(*wire.client().request(Method::GET, "/v1/report").bytes().await.unwrap(), "<p>");
+}
+
+#[tokio::test]
+async fn whole_pdf_arrives_as_itself_with_no_length_or_compressed_unasked() {
+    let compressed = pdf(gzip(PDF)).header("content-encoding", "gzip");
+    for step in [pdf(PDF.into()).unmeasured(), answer(200, PDF), compressed] {
+        let wire = Wire::serving([pdf(PDF[..20].into()).unmeasured(), step]);
+        assert_eq!(*download(&wire).await.unwrap(), PDF);
+        assert_eq!(wire.requests()[0].header("accept-encoding"), Some("identity"));
+    }
+}
+
+#[tokio::test]
+async fn values_of_default_headers_and_hooks_stay_with_their_origin() {
+    let store = Wire::serving([pdf(PDF.into())]);
+    let moved = |to: &str| answer(302, "").header("location", to);
+    let api = Wire::serving([moved("/second"), moved(&store.uri)]);
+    let defaults = [("x-gateway-token", "hush"), ("cookie", "a=\"hush\": 1"), ("x-after", "hush")];
+    let defaults: HeaderMap =
+        defaults.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
+    let client = builder(&api.uri)
+        .configure_http(move |http| http.default_headers(defaults.clone()))
+        .on_request(|headers| _ = headers.insert("x-trace", "hush".parse().unwrap()));
+    client.build().unwrap().envelopes().download("env_1").await.unwrap();
+
+    assert_eq!(api.requests()[1].header("x-gateway-token"), Some("hush"));
+    assert!(!store.requests()[0].head.contains("hush"), "{:?}", store.requests());
 }

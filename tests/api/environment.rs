@@ -51,3 +51,18 @@ async fn missing_or_malformed_variable_is_named() {
         assert!(output.contains(message), "{output}");
     }
 }
+
+/// rustls's platform verifier takes its roots from these on Linux, and OpenSSL does not look until it connects.
+#[cfg(all(target_os = "linux", not(feature = "native-tls")))]
+#[tokio::test]
+async fn with_no_root_certificates_loopback_works_and_https_says_what_to_install() {
+    let (api, empty) = (Wire::serving([created()]), tempfile::NamedTempFile::new().unwrap());
+    let no_roots =
+        [(VARIABLES[0], "key"), ("SSL_CERT_FILE", empty.path().to_str().unwrap()), ("SSL_CERT_DIR", "")];
+    assert!(
+        output_with(&[&no_roots[..], &[(VARIABLES[1], &*api.uri)]].concat()).await.contains("sent env_1")
+    );
+    // With no base URL, the child only builds its client.
+    let output = output_with(&no_roots).await;
+    assert!(output.contains("install `ca-certificates`"), "{output}");
+}

@@ -156,3 +156,62 @@ async fn call_changed_after_it_started_is_in_doubt() {
     }
     assert_eq!(call.bytes().await.unwrap_err().outcome(), bonafide_sdk::Outcome::Unknown);
 }
+
+#[tokio::test]
+async fn message_has_what_support_would_ask_for() {
+    let invalid = json!({"type": "invalid", "title": "Invalid.", "trace": "x".repeat(9000),
+        "invalid-params": [{"name": "recipients[0].email", "reason": "is no address"}]});
+    let error = failure(answer(422, invalid.to_string()).header("X-Request-Id", "req_77"), create).await;
+    let message = error.to_string();
+    for part in ["recipients[0].email", "is no address", "request id req_77"] {
+        assert!(message.contains(part) && message.len() < 600, "{message}");
+    }
+    assert_eq!((error.request_id(), error.operation()), (Some("req_77"), "envelopes.create"));
+
+    let missing =
+        failure(answer(404, ""), |client| client.envelopes().get("env_1").query("token", "t")).await;
+    assert!(missing.to_string().contains("for GET /v1/envelopes/env_1 ("), "{missing}");
+}
+
+#[tokio::test]
+async fn byte_order_mark_or_latin_1_costs_no_problem_and_no_success() {
+    let marked = |text: &str| [b"\xef\xbb\xbf", text.as_bytes()].concat();
+    let latin_1 =
+        |text: &str| text.bytes().map(|byte| if byte == b'?' { 0xe4 } else { byte }).collect::<Vec<_>>();
+    for write in [&marked as &dyn Fn(&str) -> Vec<u8>, &latin_1] {
+        let running = answer(409, write(r#"{"type":"idempotency-in-progress","detail":"L?uft"}"#));
+        let wire = Wire::serving([running, answer(201, write(r#"{"id":"env_1","externalId":"?"}"#))]);
+        assert_eq!(create(&wire.client()).await.unwrap().meta().attempts(), 2);
+    }
+}
+
+#[tokio::test]
+async fn two_hundred_that_is_not_the_apis_success_is_no_success_of_any_call() {
+    let page = || answer(200, "<!DOCTYPE html><title>Sign in</title>");
+    let errors = [
+        r#"{"error":"over quota"}"#,
+        r#"{"error":{"id":7,"message":"over quota"}}"#,
+        r#"{"status":402,"title":"over quota"}"#,
+    ];
+    for (step, words) in
+        errors.map(|body| (answer(200, body), "over quota")).into_iter().chain([(page(), "not JSON")])
+    {
+        let envelopes = Wire::serving([step]);
+        let client = envelopes.client();
+        let results = [
+            client.envelopes().create(offer()).await.map(drop),
+            client.envelopes().resend("env_1", "rcp_1").await.map(drop),
+            client.envelopes().create_session("env_1", "rcp_1").await.map(drop),
+        ];
+        for error in results.map(Result::unwrap_err) {
+            assert!(
+                error.outcome() == bonafide_sdk::Outcome::Unknown && error.to_string().contains(words),
+                "{error}"
+            );
+        }
+    }
+    for body in [r#"{"id":"e","type":"nda","title":"NDA","error":"bounced"}"#, r#"{"error":null}"#, "", "OK"]
+    {
+        Wire::serving([answer(200, body)]).client().envelopes().resend("env_1", "rcp_1").await.unwrap();
+    }
+}

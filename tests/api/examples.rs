@@ -111,11 +111,22 @@ async fn bulk_send_mails_nobody_twice_after_an_interruption() {
         (numbers("Interrupted run:"), numbers("Full run:"), numbers("The server sent"));
 
     assert_eq!((first[0] + first[1], &first[2..]), (800, &[0, 0][..]), "{printed}");
-    // The bad address is in doubt, and not failed, when a fault strikes before its refusal.
+    // The bad address is in doubt, and not failed, when a fault strikes before it is rejected.
     assert_eq!((second[0] + second[1], second[2] + second[3]), (1999, 1), "{printed}");
     assert!(second[1] >= 800, "the first run's envelopes were not found: {printed}");
     assert_eq!(server[..2], [1999, 1999]);
     assert!(server[2] > 800 + 2000 + 100, "too few retries for the faults to have struck: {printed}");
+}
+
+#[tokio::test]
+async fn job_queue_sends_a_repeated_job_once_and_dead_letters_a_bad_one() {
+    let printed = run("job_queue").await;
+    for expected in
+        ["offer-1: sent", "offer-1: was sent already", "offer-2: dead letter", "Envelopes that exist: 1\n"]
+    {
+        assert_in_order(&printed, &[expected]);
+    }
+    assert_in_order(&printed, &["envelopes.create_once 500 retry: 1"]);
 }
 
 #[tokio::test]
@@ -130,17 +141,14 @@ async fn sign_and_download_saves_a_pdf_that_verifies() {
 }
 
 #[tokio::test]
-async fn handle_errors_advises_on_each_problem_and_outcome() {
+async fn handle_errors_meets_every_action() {
     let expected = [
-        ["Bad input (Input, NotApplied)", "=> Nothing was sent."],
-        ["A refusal (Api, NotApplied)", "=> Nothing was done. Mend"],
-        ["A rate limit (Api, NotApplied)", "=> Nothing was done. Come back in 600s."],
-        ["A lost answer (Transport, Unknown)", "=> It may have been done. Resume"],
-        ["Resumed: env_00000001", "replayed: true"],
-        ["A reused key (Api, Unknown)", "=> The key belongs to another request."],
-        ["A slow server (Timeout, Unknown)", "Resume with the key offer-cy."],
-        ["A request in progress (Api, Unknown)", "=> It is still running."],
-        ["An unreadable answer (Decode, Applied)", "=> It was done"],
+        ["A bad address: fix", "invalid-request"],
+        ["A rate limit: retry_later", "600s"],
+        ["A lost response: resume", "Resumed as env_00000001"],
+        ["A reused id: check", "recipients.email"],
+        ["An unreadable response: done", "took effect"],
+        ["A spent plan: halt", "plan-limit"],
         ["Envelopes that exist: ", "3\n"],
     ];
     assert_in_order(&run("handle_errors").await, expected.as_flattened());
@@ -151,7 +159,11 @@ async fn webhooks_acts_once_and_never_on_a_forgery() {
     let printed = run("webhooks").await;
     assert_in_order(
         &printed,
-        &["evt_made_up: unknown", "evt_00000003: env_00000001 is signed", "evt_00000003: handled before"],
+        &[
+            "evt_made_up: not accepted",
+            "evt_00000003: env_00000001 is signed",
+            "evt_00000003: handled before",
+        ],
     );
     assert_eq!(printed.matches("onboarding starts").count(), 1);
 }

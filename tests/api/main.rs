@@ -1,8 +1,11 @@
 //! The integration tests. They share one binary, to keep links short.
 
+mod actions;
 mod check_service;
+mod connections;
 mod contract;
 mod decoding;
+mod deduplication;
 mod downloads;
 mod environment;
 mod errors;
@@ -15,9 +18,12 @@ mod fake_limits;
 mod fake_load;
 mod fake_mocks;
 mod fake_resources;
+mod hooks;
 mod lists;
 mod requests;
 mod retries;
 mod tls;
+mod tls_server;
+mod transport;
 mod uploads;
 mod wire;

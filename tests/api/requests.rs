@@ -160,6 +160,8 @@ fn bad_settings_name_their_cause() {
         (with_key(" \n"), "API key is missing or empty"),
         (with_key("two words"), "has a space"),
         (with_key("Bearer abc"), "adds itself"),
+        (with_key("\"abc"), "quotation mark"),
+        (Client::builder().max_in_flight(0), "`max_in_flight` is 0"),
         (with_url(""), "not of the form"),
         (with_url("api.example.test"), "not of the form"),
         (with_url("localhost:8080"), "must start with https://"),
@@ -188,11 +190,16 @@ async fn api_key_is_trimmed_and_goes_to_private_endpoints_only() {
     keyless.public().anchors().await.unwrap();
     tenant.public().well_known("keys").await.unwrap();
     tenant.request(Method::GET, "/.well-known/bona-fide/keys").await.unwrap();
-    tenant.request(Method::GET, "/v1/public/anchors/latest").without_api_key().await.unwrap();
+    tenant.request(Method::GET, "/v1/status").without_api_key().await.unwrap();
+    tenant.request(Method::GET, "/v1/public/anchors/latest").await.unwrap();
+    tenant.request(Method::GET, "/.well-known/bona-fide/keys/2").await.unwrap();
+    tenant.envelopes().get("env_1").path("/v1/public/anchors.json").await.unwrap();
+    tenant.request(Method::GET, "/v1/sso/discovery-settings").await.unwrap();
 
     let requests = wire.requests();
+    let key = Some("Bearer tenant-key");
     let sent: Vec<_> = requests.iter().map(|request| request.header("authorization")).collect();
-    assert_eq!(sent, [Some("Bearer tenant-key"), None, None, None, None]);
+    assert_eq!(sent, [key, None, None, None, None, None, None, None, key]);
 }
 
 #[tokio::test]
@@ -202,4 +209,18 @@ async fn call_does_nothing_until_awaited_and_outlives_its_client() {
     let call = wire.client().envelopes().create(offer());
     assert_eq!(tokio::spawn(call).await.unwrap().unwrap().id, "env_1");
     assert_eq!(wire.requests().len(), 1);
+}
+
+#[tokio::test]
+async fn pasted_key_and_base_url_give_the_same_request_as_clean_ones() {
+    let wire = Wire::serving([created()]);
+    let uri = &wire.uri;
+    for (key, url) in
+        [("\"key\"", format!("{uri}/v1")), ("'key'\r\n", format!("\"{uri}/v1/\"")), ("key", uri.clone())]
+    {
+        let client = Client::builder().api_key(key).base_url(url).build().unwrap();
+        client.envelopes().get("env_1").await.unwrap();
+    }
+    let requests = wire.requests();
+    assert!(requests[..2].iter().all(|request| *request == requests[2]), "{requests:?}");
 }

@@ -1,6 +1,7 @@
-//! A scripted HTTP/1.1 listener, for what wiremock cannot do: drop, cut and stall answers.
+//! A scripted HTTP/1.1 listener, for what wiremock cannot do: drop, cut and stall responses.
 
 use std::future::pending;
+use std::io::Write;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -21,6 +22,12 @@ pub fn offer() -> CreateEnvelope {
 pub fn builder(uri: &str) -> ClientBuilder {
     let brief = Duration::from_millis(1);
     Client::builder().api_key(API_KEY).base_url(uri).retry(RetryPolicy::default().backoff(brief, brief))
+}
+
+pub fn gzip(content: impl AsRef<[u8]>) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(content.as_ref()).unwrap();
+    encoder.finish().unwrap()
 }
 
 /// A port that refuses connections until the socket listens.

@@ -1,0 +1,127 @@
+//! Connections that die, and files that are not read, over TLS.
+
+use std::future::pending;
+use std::time::Duration;
+
+use bonafide_sdk::{Client, ClientBuilder};
+use futures_util::future::try_join_all;
+use tokio::io::{AsyncReadExt, copy_bidirectional};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+
+use crate::tls_server::TlsServer;
+use crate::wire::{builder, offer};
+
+#[derive(Debug, Clone, Copy)]
+enum Death {
+    Silent,
+    ResetOnUse,
+}
+
+/// Stands where a NAT or a load balancer would, and can forget the connections that it has.
+struct Relay {
+    server: TlsServer,
+    uri: String,
+    death: watch::Sender<Death>,
+    _listener: JoinSet<()>,
+}
+
+impl Relay {
+    async fn start(protocol: &str) -> Self {
+        let server = TlsServer::start("127.0.0.1", protocol).await;
+        let (socket, death) =
+            (TcpListener::bind("127.0.0.1:0").await.unwrap(), watch::Sender::new(Death::Silent));
+        let uri = format!("https://{}", socket.local_addr().unwrap());
+        let (address, deaths, mut listener) =
+            (server.uri.replace("https://", ""), death.clone(), JoinSet::new());
+        listener.spawn(async move {
+            let mut connections = JoinSet::new();
+            while let Ok((client, _)) = socket.accept().await {
+                connections.spawn(carry(client, address.clone(), deaths.subscribe()));
+            }
+        });
+        Self { server, uri, death, _listener: listener }
+    }
+
+    fn builder(&self) -> ClientBuilder {
+        self.server.trusting(builder(&self.uri))
+    }
+}
+
+async fn carry(mut client: TcpStream, address: String, mut death: watch::Receiver<Death>) {
+    let mut server = TcpStream::connect(address).await.unwrap();
+    tokio::select! {
+        biased;
+        _ = death.changed() => {}
+        _ = copy_bidirectional(&mut client, &mut server) => return,
+    }
+    let death = *death.borrow();
+    match death {
+        Death::Silent => pending().await,
+        // Closing with the rest of the request unread sends a reset.
+        Death::ResetOnUse => _ = client.read_u8().await,
+    }
+}
+
+async fn attempts(client: &Client) -> u32 {
+    client.envelopes().create(offer()).await.unwrap().meta().attempts()
+}
+
+#[tokio::test]
+async fn silent_http_2_connection_is_found_by_a_ping() {
+    let relay = Relay::start("h2").await;
+    // The deadline would come before any attempt had timed out.
+    let client =
+        relay.builder().attempt_timeout(Duration::MAX).deadline(Duration::from_secs(60)).build().unwrap();
+    attempts(&client).await;
+    relay.death.send_replace(Death::Silent);
+    let sent = try_join_all((0..20).map(|_| client.envelopes().create(offer()))).await.unwrap();
+    assert!(sent.iter().all(|sent| sent.meta().attempts() == 2));
+}
+
+#[tokio::test]
+async fn pool_of_dead_http_1_connections_costs_one_attempt() {
+    for death in [Death::Silent, Death::ResetOnUse] {
+        let relay = Relay::start("http/1.1").await;
+        let client = relay.builder().build().unwrap();
+        try_join_all((0..32).map(|_| client.envelopes().create(offer()))).await.unwrap();
+        assert!(relay.server.connections().len() > 10);
+
+        relay.death.send_replace(death);
+        let call = client.envelopes().create(offer()).attempt_timeout(Duration::from_secs(3));
+        assert_eq!(call.await.unwrap().meta().attempts(), 2, "{death:?}");
+        assert_eq!(attempts(&client).await, 1);
+    }
+}
+
+#[tokio::test]
+async fn unread_downloads_delay_neither_a_create_nor_another_download() {
+    let server = TlsServer::start("127.0.0.1", "h2").await;
+    let client = server.trusting(builder(&server.uri)).max_in_flight(2).build().unwrap();
+    let mut unread = Vec::new();
+    for _ in 0..6 {
+        let mut chunks = client.envelopes().download("env_1").stream();
+        chunks.next().await.unwrap().unwrap();
+        unread.push(chunks);
+    }
+    assert_eq!(attempts(&client).await, 1);
+}
+
+#[tokio::test]
+async fn client_first_used_on_a_runtime_that_is_now_idle_recovers_in_one_timeout() {
+    for protocol in ["h2", "http/1.1"] {
+        let server = TlsServer::start("127.0.0.1", protocol).await;
+        let client = server.trusting_client();
+        let first_user = client.clone();
+        let idle = tokio::task::spawn_blocking(move || {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+            runtime.block_on(attempts(&first_user));
+            runtime
+        });
+        let idle = idle.await.unwrap();
+        let sent = client.envelopes().create(offer()).attempt_timeout(Duration::from_secs(3)).await;
+        idle.shutdown_background();
+        assert!(sent.unwrap().meta().attempts() <= 2, "{protocol}");
+    }
+}
