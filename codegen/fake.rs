@@ -6,7 +6,6 @@ use serde_json::{Value, json};
 
 use super::api::{Api, Next, Paging};
 use super::document::{Document, walk};
-use super::json::Json;
 use super::schema::Shape;
 
 /// Whether there is an enum with which the fake's states can be compared.
@@ -40,7 +39,7 @@ pub fn contract(document: &Document, api: &Api) -> String {
         "isBundled": document.is_bundled,
         "baseUrl": api.base_url,
         "operations": operations.collect::<Value>(),
-        "document": value(&document.root),
+        "document": document.root.to_value(),
     });
     contract.to_string()
 }
@@ -70,16 +69,4 @@ fn pages(paging: &Paging) -> Value {
 
 fn pointer(steps: &[String]) -> String {
     steps.iter().map(|step| format!("/{}", step.replace('~', "~0").replace('/', "~1"))).collect()
-}
-
-fn value(node: &Json) -> Value {
-    match node {
-        Json::Null => Value::Null,
-        Json::Bool(flag) => json!(flag),
-        // Its spelling has no fraction where the number is whole.
-        Json::Number(number) => serde_json::from_str(&number.to_string()).unwrap_or_default(),
-        Json::Text(text) => json!(text),
-        Json::List(items) => items.iter().map(value).collect(),
-        Json::Object(fields) => fields.iter().map(|(name, field)| (name.as_str(), value(field))).collect(),
-    }
 }

@@ -8,6 +8,7 @@ use std::ops::Index;
 
 use indexmap::IndexMap;
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde_json::Value;
 
 /// One value of a document. Asking for what is not there gives `Null` or nothing.
 #[derive(Debug, PartialEq)]
@@ -56,6 +57,18 @@ impl Json {
             Self::Number(number) => Some(number.to_string()),
             Self::Bool(flag) => Some(flag.to_string()),
             _ => None,
+        }
+    }
+
+    pub fn to_value(&self) -> Value {
+        match self {
+            Self::Null => Value::Null,
+            Self::Bool(flag) => (*flag).into(),
+            // Its spelling has no fraction where the number is whole.
+            Self::Number(number) => number.to_string().parse().unwrap_or_default(),
+            Self::Text(text) => text.as_str().into(),
+            Self::List(items) => items.iter().map(Self::to_value).collect(),
+            Self::Object(_) => self.fields().map(|(name, value)| (name, value.to_value())).collect(),
         }
     }
 

@@ -7,6 +7,7 @@ use crate::codegen::schema::{Field, Shape, Ty, Types};
 /// The first of each is our word.
 const SYNONYMS: &[&[&str]] = &[
     &["recipient", "signer"],
+    &["resend", "remind"],
     &["template", "templateid"],
     &["email", "emailaddress"],
     &["status", "state"],

@@ -18,8 +18,9 @@ pub struct Dedupe {
     /// Each field in the request, and in the response.
     pub compare: Vec<(Path, Path)>,
     pub withdrawn: Vec<(Path, String)>,
-    /// The document has an `x-dedupe` of its own.
-    is_described: bool,
+    /// Which of the two the document gives itself, even if as empty.
+    has_compare: bool,
+    has_withdrawn: bool,
 }
 
 impl Dedupe {
@@ -54,17 +55,20 @@ impl Dedupe {
         let withdrawn = extension["withdrawn"].fields().flat_map(|(field, values)| {
             values.items().iter().filter_map(Json::spelling).map(move |value| (path(field), value))
         });
-        let is_described = extension.has("compare") || extension.has("withdrawn");
-        Some(Ok(Self { on, compare: compare.collect(), withdrawn: withdrawn.collect(), is_described }))
+        let (has_compare, has_withdrawn) = (extension.has("compare"), extension.has("withdrawn"));
+        Some(Ok(Self {
+            on,
+            compare: compare.collect(),
+            withdrawn: withdrawn.collect(),
+            has_compare,
+            has_withdrawn,
+        }))
     }
 
     /// Takes over the checks of `ours`, under this document's names, and warns of those that it cannot make.
     pub fn inherit(&mut self, ours: &Self, request: &Ty, response: &Ty, types: &Types) -> Option<String> {
-        if std::mem::replace(&mut self.is_described, true) {
-            return None;
-        }
         let mut lost = Vec::new();
-        for (path, _) in &ours.compare {
+        for (path, _) in ours.compare.iter().filter(|_| !self.has_compare) {
             let [sent, found] = [request, response].map(|ty| Some(counterparts::path(path, ty, types)?.0));
             lost.extend(
                 (sent.is_none() || found.is_none()).then(|| format!("differs in `{}`", path.join("."))),
@@ -72,7 +76,7 @@ impl Dedupe {
             // The response may still have a field that its schema leaves out.
             self.compare.extend(sent.map(|sent| (sent.clone(), found.unwrap_or(sent))));
         }
-        for (path, state) in &ours.withdrawn {
+        for (path, state) in ours.withdrawn.iter().filter(|_| !self.has_withdrawn) {
             let (path, ty) = counterparts::path(path, response, types).unwrap_or((path.clone(), &Ty::Any));
             let states = counterparts::values(state, ty, types);
             lost.extend((states.is_empty() || *ty == Ty::Any).then(|| format!("is {state}")));

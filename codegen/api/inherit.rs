@@ -80,7 +80,10 @@ impl Api {
             }
         }
         let line = |(what, names): (&str, IndexSet<String>)| {
-            format!("no counterpart of the bundled {} is protected: {what}", Vec::from_iter(names).join(", "))
+            format!(
+                "a protection of the bundled {} has no counterpart here: {what}",
+                Vec::from_iter(names).join(", ")
+            )
         };
         lost.into_iter().map(line).collect()
     }

@@ -75,16 +75,6 @@ macro_rules! id {
             }
         }
 
-        impl<'de> serde::Deserialize<'de> for $id {
-            fn deserialize<D_: serde::Deserializer<'de>>(deserializer: D_) -> Result<Self, D_::Error> {
-                // A binary format cannot be asked what comes next.
-                match deserializer.is_human_readable() {
-                    true => model::deserialize(deserializer),
-                    false => serde::Deserialize::deserialize(deserializer).map(Self),
-                }
-            }
-        }
-
         model::textual!($id, model::IdText, <model::IdText as model::fit::Fit>::misfit);
         model::json_schema!($id, $about, model::schema::of::<model::IdText>);
     };
@@ -110,13 +100,6 @@ macro_rules! open_enum {
                     $($value => Self::$variant,)*
                     _ => Self::Other(text.to_owned()),
                 }
-            }
-        }
-
-        impl<'de> serde::Deserialize<'de> for $name {
-            fn deserialize<D_: serde::Deserializer<'de>>(deserializer: D_) -> Result<Self, D_::Error> {
-                let text: model::Borrowed<'de> = serde::Deserialize::deserialize(deserializer)?;
-                Ok(Self::from(&*text.0))
             }
         }
 
@@ -170,6 +153,14 @@ macro_rules! textual {
         impl serde::Serialize for $name {
             fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
                 serializer.serialize_str(self.as_str())
+            }
+        }
+
+        // On its own it asks for text: a format such as CSV would otherwise guess that `007` is the number 7.
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D_: serde::Deserializer<'de>>(deserializer: D_) -> Result<Self, D_::Error> {
+                let text: model::Borrowed<'de> = serde::Deserialize::deserialize(deserializer)?;
+                Ok(Self::from(&*text.0))
             }
         }
 

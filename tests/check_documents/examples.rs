@@ -2,8 +2,6 @@
 
 use std::collections::HashSet;
 
-use serde_json::Value;
-
 use crate::codegen::document::{Document, walk};
 use crate::codegen::emit::rust_type;
 use crate::codegen::json::Json;
@@ -22,7 +20,7 @@ pub fn program(document: &Document, types: &Types) -> String {
         for example in node.get("example").into_iter().chain(node["examples"].items()).chain(named) {
             let is_in_another_file = example.has("$ref");
             if !is_in_another_file && seen.insert((example.address(), ty)) {
-                let (ty, text) = (rust_type(ty, types), value(example).to_string());
+                let (ty, text) = (rust_type(ty, types), example.to_value().to_string());
                 checks += &format!("        round_trip::check::<{ty}>({place:?}, {text:?}),\n");
             }
         }
@@ -31,16 +29,4 @@ pub fn program(document: &Document, types: &Types) -> String {
         "#![allow(unused)]\nmod round_trip;\nuse bonafide_sdk::{{Timestamp, types}};\n\
          fn main() {{\n    round_trip::report(&[\n{checks}    ]);\n}}\n"
     )
-}
-
-fn value(json: &Json) -> Value {
-    match json {
-        Json::Null => Value::Null,
-        Json::Bool(flag) => (*flag).into(),
-        Json::Number(number) if number.fract() == 0.0 => (*number as i64).into(),
-        Json::Number(number) => (*number).into(),
-        Json::Text(text) => text.as_str().into(),
-        Json::List(items) => items.iter().map(value).collect(),
-        Json::Object(fields) => fields.iter().map(|(name, field)| (name.clone(), value(field))).collect(),
-    }
 }

@@ -51,6 +51,7 @@ fn check(path: &Path, scratch: &Scratch) -> Result<()> {
     println!("  generated   in {:.1?}, {} lines", start.elapsed(), generated.code.lines().count());
     report_methods(&generated.api, &generated.code);
     report_types(&generated.api);
+    generated.warnings().iter().for_each(|warning| println!("  says        {warning}"));
 
     let document = Document::load(path)?;
     scratch.write("src/main.rs", &examples::program(&document, &Api::read(&document)?.types));
@@ -95,5 +96,4 @@ fn report_types(api: &Api) {
     let share = |untyped: usize| 100.0 * (1.0 - untyped as f64 / places.len().max(1) as f64);
     println!("  typed       {:.1}% of {} places; {given_up} schemas given up", share(given_up), places.len());
     println!("              {:.1}% if what the document leaves free-form counts as untyped", share(values));
-    api.untyped.iter().for_each(|place| println!("    {place}"));
 }

@@ -1,4 +1,4 @@
-//! Part of the scratch crate: decodes an example strictly, and encodes it back.
+//! Part of the scratch crate: decodes an example, and encodes it back.
 
 use std::fmt::Debug;
 

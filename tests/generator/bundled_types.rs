@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::{Duration, SystemTime};
 
 use bonafide_sdk::types::{
-    CreateEnvelope, DedupeOn, Envelope, EnvelopeId, EnvelopeStatus, RecipientInput, Session, WebhookEndpoint,
+    CreateEnvelope, DedupeOn, Envelope, EnvelopeStatus, RecipientInput, Session, WebhookEndpoint,
 };
 use bonafide_sdk::{Client, Timestamp};
 use serde_json::{Value, json};
@@ -125,7 +125,6 @@ fn numeric_id_reads_as_its_digits_unless_it_may_have_been_rounded() {
         "id": "18446744073709551615", "template": "7", "externalId": "8841", "recipients": [{ "id": "-1" }]
     });
     assert_eq!(json!(serde_json::from_str::<Envelope>(text).unwrap()), expected);
-    assert_eq!(serde_json::from_str::<EnvelopeId>("7").unwrap(), "7");
     assert!(serde_json::from_str::<Envelope>(r#"{"id":1e30}"#).is_err());
 }
 

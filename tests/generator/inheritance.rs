@@ -86,7 +86,7 @@ fn unknown_way_to_deduplicate_gives_no_create_once_until_the_document_names_it()
     );
 
     let extension = "x-dedupe: { value: reference, compare: [a, { request: b, response: c.d }] },";
-    assert_eq!(dedupe(&creating(extension, request, "id: {}")).unwrap(), "reference a=a b=c.d");
+    assert_eq!(dedupe(&creating(extension, request, "id: {}")).unwrap(), "reference a=a b=c.d status:voided");
 }
 
 #[test]
