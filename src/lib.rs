@@ -7,12 +7,11 @@
 //! # Quick start
 //!
 //! ```
-//! use bonafide_sdk::types::{CreateEnvelope, RecipientInput};
+//! use bonafide_sdk::types::CreateEnvelope;
 //! use bonafide_sdk::{Client, Error};
 //!
 //! async fn send_offer(client: &Client) -> Result<(), Error> {
-//!     let ada = RecipientInput::new("ada@example.com");
-//!     let offer = CreateEnvelope::new("tpl_123").recipients([ada]);
+//!     let offer = CreateEnvelope::new("tpl_123").recipients(["ada@example.com"]);
 //!     // However often this runs, through whatever faults, Ada gets one offer.
 //!     let sent = client.envelopes().create_once("offer-8841-v2", offer).await?;
 //!     println!("sent {}", sent.id);
