@@ -86,7 +86,7 @@ impl<'a, T: Send + 'static> Batch<'a, T> {
     /// `fill` writes a row into a copy of `template`'s draft.
     #[allow(dead_code, reason = "a document need not have a deduplicated operation")]
     pub(crate) fn new<Body: 'a>(
-        template: Invocation,
+        template: Box<Invocation>,
         rows: BoxStream<'a, (String, Body)>,
         decode: Decode<T>,
         fill: fn(&mut Draft, String, Body),

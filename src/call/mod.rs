@@ -75,13 +75,13 @@ pub struct Call<T, P = ()> {
 }
 
 pub(crate) enum State<T> {
-    Unsent(Invocation),
+    Unsent(Box<Invocation>),
     Running(BoxFuture<'static, Result<Response<T>, Error>>),
     /// It was turned into another kind of call while it ran.
     Cancelled,
 }
 
-pub(crate) fn new<T, P>(invocation: Invocation, decode: Decode<T>) -> Call<T, P> {
+pub(crate) fn new<T, P>(invocation: Box<Invocation>, decode: Decode<T>) -> Call<T, P> {
     Call { state: State::Unsent(invocation), decode, parameters: PhantomData }
 }
 
@@ -93,7 +93,7 @@ impl<T> State<T> {
         }
     }
 
-    fn into_invocation(self) -> Result<Invocation, Error> {
+    fn into_invocation(self) -> Result<Box<Invocation>, Error> {
         if let Self::Unsent(invocation) = self {
             return Ok(invocation);
         }
@@ -124,7 +124,7 @@ impl<T, P> Call<T, P> {
         self
     }
 
-    /// Gives a [`Client::request`] a random key, which makes it safe to retry *if the endpoint honours
+    /// Gives a [`Client::request`](crate::Client::request) a random key, which makes it safe to retry *if the endpoint honours
     /// keys*. Generated operations that take a key have one already.
     pub fn auto_key(mut self) -> Self {
         self.state.edit(|Invocation { draft, .. }| {
@@ -183,7 +183,7 @@ impl<T, P> Call<T, P> {
         self
     }
 
-    /// Leaves the API key out, for a [`Client::request`] to a public endpoint that the document lacks.
+    /// Leaves the API key out, for a [`Client::request`](crate::Client::request) to a public endpoint that the document lacks.
     pub fn without_api_key(mut self) -> Self {
         self.state.edit(|call| call.draft.operation.to_mut().public = true);
         self
@@ -251,15 +251,15 @@ impl<T: Send + 'static, P> Future for Call<T, P> {
 impl<T, P> fmt::Debug for Call<T, P> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut call = f.debug_struct("Call");
-        if let State::Unsent(Invocation { draft, settings, .. }) = &self.state {
-            call.field("operation", &draft.name).field("settings", settings);
+        if let State::Unsent(invocation) = &self.state {
+            call.field("operation", &invocation.draft.name).field("settings", &invocation.settings);
         }
         call.finish_non_exhaustive()
     }
 }
 
 /// Runs a call whose response fits in memory, and decodes that response.
-async fn perform<T>(invocation: Invocation, decode: Decode<T>) -> Result<Response<T>, Error> {
+async fn perform<T>(invocation: Box<Invocation>, decode: Decode<T>) -> Result<Response<T>, Error> {
     let (span, buffer) =
         (trace::call(invocation.draft.name), Buffer::new(invocation.settings.max_response_size));
     let result = invocation.run(buffer).instrument(span.clone()).await;

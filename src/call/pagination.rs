@@ -90,7 +90,7 @@ fn walk<T, I: DeserializeOwned, U: Send + 'static>(
 }
 
 struct Walker {
-    invocation: Invocation,
+    invocation: Box<Invocation>,
     trail: Trail,
     /// `None` at the end.
     next: Option<BoxFuture<'static, Result<Response<Bytes>, Error>>>,

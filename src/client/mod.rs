@@ -38,9 +38,9 @@ pub struct Client {
     pub(crate) settings: Settings,
 }
 
-fn invocation(client: &Client, draft: Draft) -> Invocation {
+fn invocation(client: &Client, draft: Draft) -> Box<Invocation> {
     let Client { engine, api_key, settings } = client.clone();
-    Invocation { engine, api_key, settings, draft }
+    Box::new(Invocation { engine, api_key, settings, draft })
 }
 
 impl Client {

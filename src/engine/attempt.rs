@@ -51,7 +51,7 @@ pub(super) async fn run(
         (Some(head), Ok(body)) if head.status.is_success() => check_success(request, head, body),
         (Some(head), Ok(_)) => Err(rejected(request, head, error_body.into())),
         (Some(head), Err(failed)) => Err(interrupted(request, head, error_body.into(), failed)),
-        (None, ended) => Err(ended.err().expect("an exchange ends well only after a head")),
+        (None, ended) => Err(ended.expect_err("an exchange ends well only after a head")),
     };
     let result = result.map_err(|failed| {
         request.take_upload_fault().map_or(failed, |failure| Failed::new(Event::Withheld, failure))

@@ -108,8 +108,8 @@ impl Ledger {
     fn after_doubt(&self, by_cause: Action, is_too_late: bool) -> Advice {
         let call = self.call;
         // A key stores no 5xx, and a lost response may have been one: only a final limit would stop the repeat.
-        let key_protects =
-            call.has_key && !is_too_late && !call.rate_limit_is_final && !(call.can_double() && self.saw_5xx);
+        let may_double = call.rate_limit_is_final || call.can_double() && self.saw_5xx;
+        let key_protects = call.has_key && !is_too_late && !may_double;
         match (self.rerun(), by_cause) {
             (Some(_), Action::Halt) => Advice::Plain(Action::Halt),
             // Another run would end in the same doubt.

@@ -46,8 +46,20 @@ pub(crate) struct Invocation {
 impl Invocation {
     /// Runs the call in a task of its own, so that a caller who stops polling holds no other call back.
     /// The body of the result is what `sink` has kept in memory.
-    pub async fn run(self, sink: impl Sink) -> Result<Response<Bytes>, Error> {
-        let Self { engine, api_key, settings, draft } = self;
+    pub async fn run(self: Box<Self>, sink: impl Sink) -> Result<Response<Bytes>, Error> {
+        // Boxed, so that a call which waits for its task need not have room for its draft.
+        let (task, rules, history) = Box::pin(self.start(sink)).await?;
+        task.await.unwrap_or_else(|stopped| {
+            let mut ledger = Ledger::new(rules);
+            ledger.record(Event::Lost);
+            let failure = Failure::new(ErrorKind::Transport, format!("the call ended early: {stopped}"));
+            Err(Error::new(failure, history, ledger.assess(false)))
+        })
+    }
+
+    /// Gives the task, and what it takes to report the call if that dies.
+    async fn start(self: Box<Self>, sink: impl Sink) -> Result<(Task, Rules, History), Error> {
+        let Self { engine, api_key, settings, draft } = *self;
         let mut history = draft.history();
         let is_named_by_caller = history.key.is_some() || draft.external_id.is_some();
         let request = match Request::prepare(
@@ -64,16 +76,19 @@ impl Invocation {
         history.key.clone_from(&request.key);
         let (rules, tasks) = (Rules::of(&request), engine.tasks.clone());
         let clock = Clock::start(&settings, request.is_transfer());
-        let run =
-            Run { engine, request, settings, clock, ledger: Ledger::new(rules), history: history.clone() };
-        AbortOnDropHandle::new(trace::spawn(&tasks, run.finish(sink))).await.unwrap_or_else(|stopped| {
-            let mut ledger = Ledger::new(rules);
-            ledger.record(Event::Lost);
-            let failure = Failure::new(ErrorKind::Transport, format!("the call ended early: {stopped}"));
-            Err(Error::new(failure, history, ledger.assess(false)))
-        })
+        let run = Box::new(Run {
+            engine,
+            request,
+            settings,
+            clock,
+            ledger: Ledger::new(rules),
+            history: history.clone(),
+        });
+        Ok((AbortOnDropHandle::new(trace::spawn(&tasks, run.finish(sink))), rules, history))
     }
 }
+
+type Task = AbortOnDropHandle<Result<Response<Bytes>, Error>>;
 
 /// Bad input would have stopped an earlier run of the job too. A missing key or file need not have.
 fn unprepared(failure: Failure, history: History, is_named_by_caller: bool) -> Error {
@@ -112,9 +127,9 @@ struct Backoff {
 }
 
 impl Run {
-    async fn finish(mut self, mut sink: impl Sink) -> Result<Response<Bytes>, Error> {
+    async fn finish(mut self: Box<Self>, mut sink: impl Sink) -> Result<Response<Bytes>, Error> {
         let result = self.until_settled(&mut sink).await;
-        let Self { request, clock, ledger, mut history, .. } = self;
+        let Self { request, clock, ledger, mut history, .. } = *self;
         history.key = request.key;
         // A replay is the response to one doubtful attempt. With no success, one of them may be the only run.
         history.may_have_repeated =

@@ -182,7 +182,7 @@ impl Request {
     /// The request of one attempt: `headers`, and what the user may not change.
     pub async fn to_http(&self, mut headers: HeaderMap, meter: &Meter) -> Result<reqwest::Request, Failure> {
         let sends_content = matches!(self.operation.method, Method::POST | Method::PUT | Method::PATCH);
-        // Some servers answer 411 to a POST that gives no length.
+        // Some servers send a 411 to a POST that gives no length.
         let no_content = (sends_content && matches!(self.body, Body::None)).then(|| fixed_header("0"));
         for (name, value) in [
             (AUTHORIZATION, self.api_key.as_ref().map(ApiKey::authorization)),
