@@ -6,6 +6,7 @@
 mod usage;
 
 use std::env;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use bonafide_sdk::Client;
@@ -21,10 +22,10 @@ async fn main() -> Result<()> {
     let stopwatch = usage::Stopwatch::start(UsageWho::RUSAGE_SELF)?;
     let fake = FakeServer::start().await;
     let client = fake.client();
-    stream::iter(0..envelopes)
+    let work = stream::iter(0..envelopes)
         .map(Ok)
-        .try_for_each_concurrent(32, |number| create_and_fetch(&client, number))
-        .await?;
+        .try_for_each_concurrent(32, |number| create_and_fetch(&client, number));
+    tokio::time::timeout(Duration::from_secs(180), work).await.context("the trial was cut off")??;
     println!("{}", serde_json::to_string(&stopwatch.stop()?)?);
     Ok(())
 }

@@ -71,7 +71,7 @@ impl Feature {
                 ensure!(salvaged.count() == page_size, "not every misshapen field was kept");
             }
             Self::BuildClient => {
-                black_box(ours::client("http://127.0.0.1:1", API_KEY)?);
+                black_box(ours::client("https://127.0.0.1:1", API_KEY)?);
             }
             Self::Hooks => {
                 envelopes.create(sdk::envelope(number)).await?;

@@ -30,8 +30,10 @@ struct Row {
     name: &'static str,
     /// It is nearly all waiting, and so runs beside other rows.
     waits: bool,
-    measure: Box<dyn Fn(&Choice) -> Result<Lines> + Sync>,
+    measure: Box<Measure>,
 }
+
+type Measure = dyn Fn(&Choice) -> Result<Lines> + Sync;
 
 /// The cells of each line, after the row's name.
 type Lines = Vec<Vec<String>>;
