@@ -26,6 +26,7 @@ pub(super) struct Collection<T> {
 #[derive(Debug, Default)]
 struct Holdings {
     in_order: Vec<usize>,
+    /// Also of removed items, after which a list may still be continued.
     by_id: HashMap<String, usize>,
 }
 
@@ -70,7 +71,6 @@ impl<T> Collection<T> {
     {
         let position = self.own_position(caller, id)?;
         let holdings = self.by_owner.entry(caller.organisation.clone()).or_default();
-        holdings.by_id.remove(id);
         holdings.in_order.remove(holdings.in_order.partition_point(|&earlier| earlier < position));
         Ok(std::mem::take(&mut self.items[position].1))
     }
@@ -97,9 +97,14 @@ impl<T> Collection<T> {
         self.by_owner.get(&caller.organisation).map_or(&[], |holdings| &holdings.in_order)
     }
 
-    pub fn own_position(&self, caller: &Caller, id: &str) -> Result<usize, Refusal> {
-        let position = self.by_owner.get(&caller.organisation).and_then(|holdings| holdings.by_id.get(id));
-        position.copied().ok_or_else(|| Refusal::not_found(self.noun, id))
+    /// Where the caller's item is, or was until it was removed.
+    pub fn last_position(&self, caller: &Caller, id: &str) -> Option<usize> {
+        self.by_owner.get(&caller.organisation)?.by_id.get(id).copied()
+    }
+
+    fn own_position(&self, caller: &Caller, id: &str) -> Result<usize, Refusal> {
+        let is_present = |position: &usize| self.positions(caller).binary_search(position).is_ok();
+        self.last_position(caller, id).filter(is_present).ok_or_else(|| Refusal::not_found(self.noun, id))
     }
 
     /// One page of the bundled document, oldest first. A cursor is the id of the page's first item.

@@ -391,6 +391,9 @@ async fn list_is_paged_in_the_documents_own_way() {
         ("name: unused, schema: {type: string}", "next_url: {type: [string, 'null']}", |page, _| {
             Some(page["next_url"].as_str()?.split_once("/v2/notes?")?.1.into())
         }),
+        ("name: starting_after, schema: {type: string}", "has_more: {type: boolean}", |page, _| {
+            (page["has_more"] == true).then(|| format!("starting_after={}", text(&page["data"][1]["id"])))
+        }),
         ("name: offset, schema: {type: integer}", "total_count: {type: integer}", |page, n| {
             (page["total_count"].as_u64()? > 2 * n as u64).then(|| format!("offset={}", 2 * n))
         }),
@@ -413,4 +416,17 @@ async fn list_is_paged_in_the_documents_own_way() {
         }
         assert_eq!(pages, ["ab", "cd", "e"], "{parameter}");
     }
+}
+
+#[tokio::test]
+async fn list_goes_on_after_an_item_that_was_deleted_meanwhile() {
+    let server = Follower::of_yaml(&notes(
+        "name: starting_after, schema: {type: string}",
+        "has_more: {type: boolean}",
+    ));
+    let first = server.send("POST /notes", json!({})).await.json;
+    let second = server.send("POST /notes", json!({})).await.json;
+    let id = text(&first["note"]["id"]);
+    server.send(&format!("DELETE /notes/{{{id}}}"), Value::Null).await;
+    assert_eq!(server.get(&format!("/notes?starting_after={id}")).await["data"], json!([second["note"]]));
 }

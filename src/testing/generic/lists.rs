@@ -57,7 +57,7 @@ impl Generic {
                 let number = || asked.parse::<usize>().map_err(|_| foreign());
                 let after = |last: usize| positions.partition_point(|&position| position <= last);
                 match layout.by {
-                    PagedBy::LastId => after(all.own_position(visit.caller, &asked).map_err(|_| foreign())?),
+                    PagedBy::LastId => after(all.last_position(visit.caller, &asked).ok_or_else(foreign)?),
                     // A cursor is one more than the last item's position, since a cursor of 0 may mean none.
                     PagedBy::Cursor | PagedBy::Link => number()?.checked_sub(1).map_or(0, after),
                     PagedBy::Offset => number()?,
