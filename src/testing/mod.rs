@@ -3,7 +3,7 @@
 //! Start with [`FakeServer`], whose page says which of its behaviour the vendor documents and which is
 //! guessed. [`Fault`] makes it misbehave.
 
-// The fake sees only HTTP. It shares no logic with the client, or agreement between them would prove nothing.
+// The fake sees only HTTP. It shares no logic with the engine, or agreement between them would prove nothing.
 
 mod acceptor;
 mod accounts;

@@ -59,8 +59,8 @@ use crate::{Client, lock};
 /// - Every response body, id, status and event, and most paths. They follow the reconstructed document.
 /// - The form of a problem's `type`, and the problems `invalid-request` (400), `unauthorized` (401),
 ///   `not-found` (404), `invalid-state` (409) and `session-expired` (410).
-/// - A 429 is not stored under its key; other error responses from the work are. A different request gets its 422
-///   even while the first one runs.
+/// - A 429 is not stored under its key; other error responses from the work are. A different request gets
+///   its 422 even while the first one runs.
 /// - An organisation has one mode. Deduplication gives the oldest match, even if voided.
 /// - A rate limit's window is fixed, and opens with its first request. Anchors and well-known documents
 ///   share one. Sending an envelope does not count as a resend. No plan limits sending.
@@ -72,14 +72,14 @@ use crate::{Client, lock};
 ///   completion and is unchanged.
 /// - Only addresses at `sso.example` have SSO. The anchors and well-known documents are placeholders.
 ///
+/// The fake sends no mail and calls no webhook: see [`mails`](Self::mails) and
+/// [`take_deliveries`](Self::take_deliveries).
+///
 /// # Under another document
 ///
 /// When the crate is built from another OpenAPI document, the fake serves that document's operations. The
-/// documented rules, the faults and the records hold as above. A resource is the fields that it was created with,
-/// plus a new id and whatever its schema requires. The manual's `docs/testing.md` has the details.
-///
-/// The fake sends no mail and calls no webhook: see [`mails`](Self::mails) and
-/// [`take_deliveries`](Self::take_deliveries).
+/// documented rules, the faults and the records hold as above. A resource is the fields that it was created
+/// with, plus a new id and whatever its schema requires. The manual's `docs/testing.md` has the details.
 pub struct FakeServer {
     // Dropped first, so that the mocks' expectations are checked on the test's own thread.
     acceptor: Acceptor,
