@@ -1,5 +1,5 @@
 //! Long runs that watch the process's memory, tasks and sockets. Run each by name, so that it is alone:
-//! `cargo test --release --test endurance -- --ignored --nocapture soak`.
+//! `cargo test --test endurance -- --ignored --nocapture soak`.
 
 #![cfg(target_os = "linux")]
 

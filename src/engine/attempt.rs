@@ -14,7 +14,7 @@ use super::event::{Event, Failed};
 use super::file_check::FileCheck;
 use super::flow::{Feedback, Permit};
 use super::sink::Sink;
-use super::transport::Route;
+use super::transport::Lease;
 use super::{Engine, json_check};
 use crate::report::error_response::ErrorResponse;
 use crate::report::failure::Failure;
@@ -34,14 +34,14 @@ pub(super) async fn run(
     (clock, start): (&Clock, Instant),
     sink: &mut impl Sink,
 ) -> Result<(Head, Bytes), Failed> {
-    let route = engine.transport.route(request.is_transfer());
+    let lease = engine.transport.lease(request.is_transfer());
     let (meter, permit) = (&clock.meter, Some(permit));
     let mut attempt =
-        Exchange { engine, request, route: &route, meter, permit, head: None, error_body: Vec::new() };
+        Exchange { engine, request, lease: &lease, meter, permit, head: None, error_body: Vec::new() };
     let ended = clock.guard(start, pin!(attempt.exchange(sink))).await;
     match &ended {
-        Err(Expired::Attempt) => route.retire(),
-        Err(Expired::Deadline) | Ok(Err(Failed { event: Event::Lost, .. })) => route.retire_if_silent(),
+        Err(Expired::Attempt) => lease.retire(),
+        Err(Expired::Deadline) | Ok(Err(Failed { event: Event::Lost, .. })) => lease.retire_if_silent(),
         Ok(_) => {}
     }
     let ended = ended.unwrap_or_else(|expired| Err(Failed::new(Event::Lost, clock.failure(expired))));
@@ -120,7 +120,7 @@ fn interrupted(request: &Request, head: Head, body: Bytes, Failed { event, failu
 struct Exchange<'a> {
     engine: &'a Engine,
     request: &'a Request,
-    route: &'a Route<'a>,
+    lease: &'a Lease<'a>,
     meter: &'a Meter,
     permit: Option<Permit<'a>>,
     head: Option<Head>,
@@ -133,7 +133,7 @@ impl Exchange<'_> {
         self.engine.hooks.before(&mut headers);
         let http = self.request.to_http(headers, self.meter).await;
         let mut response =
-            self.route.send(http.map_err(|failure| Failed::new(Event::Withheld, failure))?).await?;
+            self.lease.send(http.map_err(|failure| Failed::new(Event::Withheld, failure))?).await?;
         let mut head = take_head(&mut response);
         if self.request.is_download() && head.status.as_u16() < 400 {
             // The API has done its part, and the file may take long.
@@ -200,7 +200,7 @@ impl Exchange<'_> {
         for _ in 0..MAX_REDIRECTS {
             let Some(target) = self.redirect_target(&head, &url) else { break };
             url = target;
-            response = self.route.follow(url.clone(), &self.request.url).await?;
+            response = self.lease.follow(url.clone(), &self.request.url).await?;
             head = take_head(&mut response);
         }
         Ok((head, response))

@@ -54,12 +54,12 @@ impl RetryPolicy {
     /// The backoff after `waits` earlier waits of any kind.
     pub(crate) fn wait_after(&self, waits: u32) -> Duration {
         let (first, longest) = self.backoff.unwrap_or(DEFAULT_BACKOFF);
-        jittered(first, longest, waits)
+        jittered(first.saturating_mul(2u32.saturating_pow(waits)).min(longest))
     }
 }
 
-/// Between half and all of `first`, doubled `waits` times but to no more than `longest`.
-pub(super) fn jittered(first: Duration, longest: Duration, waits: u32) -> Duration {
-    let half = first.saturating_mul(2u32.saturating_pow(waits)).min(longest) / 2;
+/// Between half and all of `wait`.
+pub(super) fn jittered(wait: Duration) -> Duration {
+    let half = wait / 2;
     half.saturating_add(half.mul_f64(fastrand::f64()))
 }

@@ -20,14 +20,17 @@ pub(in crate::engine) struct Feedback {
 pub(super) enum Load {
     /// It was served, if only with an error of its own.
     Served,
-    /// "Not now": a 429, 502, 503, 504 or failed connection.
-    Shed {
-        is_rate_limit: bool,
-        retry_after: Option<Duration>,
-    },
+    Shed(Shed),
     /// A fault that fewer requests would not cure.
     Faulty,
     Unknown,
+}
+
+/// "Not now": a 429, 502, 503, 504 or failed connection.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) struct Shed {
+    pub is_rate_limit: bool,
+    pub retry_after: Option<Duration>,
 }
 
 /// What the request says of the rate limit.
@@ -54,7 +57,7 @@ impl Feedback {
     }
 
     pub fn of_failure(Failed { event, failure }: &Failed) -> Self {
-        let shed = |is_rate_limit| Load::Shed { is_rate_limit, retry_after: failure.retry_after };
+        let shed = |is_rate_limit| Load::Shed(Shed { is_rate_limit, retry_after: failure.retry_after });
         let load = match *event {
             Event::Unprocessed | Event::Misconfigured | Event::Withheld => return Self::UNSENT,
             Event::NoConnection => return Self { load: shed(false), ..Self::UNSENT },

@@ -39,7 +39,7 @@ impl Health {
     pub fn record(&mut self, load: Load, now: Instant) {
         match load {
             Load::Served => *self = Self { is_failing: false, last_served: Some(now) },
-            Load::Shed { .. } | Load::Faulty => self.is_failing = true,
+            Load::Shed(_) | Load::Faulty => self.is_failing = true,
             Load::Unknown => {}
         }
     }
@@ -145,11 +145,8 @@ impl Group {
                 self.window.grow(now, sent.is_probe);
                 self.served.notify_waiters();
             }
-            Load::Shed { is_rate_limit, retry_after } => {
-                if is_rate_limit && retry_after.is_some() {
-                    self.window.trim(self.calls);
-                }
-                self.window.shrink(now, sent.is_probe, is_rate_limit, retry_after);
+            Load::Shed(shed) => {
+                self.window.shrink(now, shed, sent.is_probe, self.calls);
                 return sent.is_probe && self.window.is_probing();
             }
             Load::Faulty | Load::Unknown => {}

@@ -53,18 +53,18 @@ impl Transport {
 
     /// Builds the client for calls now, so that a bad set-up shows before the first of them.
     pub fn check(&self, base_url: &Url) -> Result<(), Failure> {
-        self.route(false).client(base_url).map(drop)
+        self.lease(false).client(base_url).map(drop)
     }
 
-    pub(super) fn route(&self, is_transfer: bool) -> Route<'_> {
+    pub(super) fn lease(&self, is_transfer: bool) -> Lease<'_> {
         let pool = if is_transfer { &self.transfers } else { &self.calls };
         let Pool { generation, responses, .. } = *lock(pool);
-        Route { transport: self, pool, is_transfer, generation, responses }
+        Lease { transport: self, pool, is_transfer, generation, responses }
     }
 }
 
-/// One attempt's way out, which remembers the pool as it was when the attempt began.
-pub(super) struct Route<'a> {
+/// One attempt's use of a pool, which remembers it as it was when the attempt began.
+pub(super) struct Lease<'a> {
     transport: &'a Transport,
     pool: &'a Mutex<Pool>,
     is_transfer: bool,
@@ -72,7 +72,7 @@ pub(super) struct Route<'a> {
     responses: u64,
 }
 
-impl Route<'_> {
+impl Lease<'_> {
     pub async fn send(&self, request: reqwest::Request) -> Result<reqwest::Response, Failed> {
         #[cfg(test)]
         if let Some(model) = &self.transport.model {

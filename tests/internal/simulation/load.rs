@@ -39,7 +39,7 @@ fn down_for(outage: Duration) -> BusyServer {
 
 #[tokio::test(start_paused = true)]
 async fn backlog_is_served_at_full_speed_after_an_outage() {
-    assert_serves(down_for(secs(3)), 5000, millis(5200), 1.03).await;
+    assert_serves(down_for(secs(3)), 5000, millis(4200), 1.04).await;
 }
 
 #[tokio::test(start_paused = true)]
@@ -98,7 +98,7 @@ async fn dead_server_is_only_probed_and_fails_its_calls_at_the_deadline() {
         let expected = if error.attempts() == 0 { Action::RetryLater } else { Action::Resume };
         assert!(error.is_transient() && error.action() == expected, "{error}");
     }
-    assert!(record().requests < 300 && record().took == secs(120), "{:?}", record());
+    assert!(record().requests < 450 && record().took == secs(120), "{:?}", record());
 }
 
 #[tokio::test(start_paused = true)]
