@@ -29,14 +29,16 @@ impl Accounts {
     /// The request's API key, and whose it is.
     pub fn authenticate<'a>(&self, request: &'a Request) -> Result<(&'a str, Organisation), Refusal> {
         let unauthorized = |detail| Refusal::new(StatusCode::UNAUTHORIZED, "unauthorized", detail);
-        let key = (request.headers.get(AUTHORIZATION))
-            .and_then(|value| value.to_str().ok()?.split_once(' '))
-            .filter(|(scheme, key)| scheme.eq_ignore_ascii_case("bearer") && !key.trim().is_empty())
-            .map(|(_, key)| key.trim())
+        let key = api_key(request)
             .ok_or_else(|| unauthorized("send `Authorization: Bearer <key>`; the fake takes any key"))?;
         if self.revoked_keys.contains(key) {
             return Err(unauthorized("this API key has been revoked"));
         }
         Ok((key, self.organisations_by_key.get(key).cloned()))
     }
+}
+
+pub(super) fn api_key(request: &Request) -> Option<&str> {
+    let (scheme, key) = request.headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    Some(key.trim()).filter(|key| scheme.eq_ignore_ascii_case("bearer") && !key.is_empty())
 }

@@ -28,6 +28,7 @@ use super::route::Route;
 pub struct Fault {
     effect: Effect,
     pub(super) aim: Aim,
+    api_key: Option<String>,
     schedule: Schedule,
 }
 
@@ -146,6 +147,11 @@ impl Fault {
         Self { aim: Aim::Operation(name.into()), ..self }
     }
 
+    /// Strikes only requests with this API key, such as one tenant's.
+    pub fn for_key(self, api_key: impl Into<String>) -> Self {
+        Self { api_key: Some(api_key.into()), ..self }
+    }
+
     /// Strikes this many requests in a row.
     pub fn times(self, times: u32) -> Self {
         Self { schedule: Schedule::Times(times), ..self }
@@ -165,7 +171,7 @@ impl Fault {
     }
 
     fn new(effect: Effect) -> Self {
-        Self { effect, aim: Aim::Any, schedule: Schedule::Times(1) }
+        Self { effect, aim: Aim::Any, api_key: None, schedule: Schedule::Times(1) }
     }
 }
 
@@ -195,9 +201,10 @@ impl Faults {
     }
 
     /// The effect of the oldest fault that strikes this request.
-    pub fn draw(&mut self, operation: Option<&ContractOperation>) -> Option<Effect> {
+    pub fn draw(&mut self, operation: Option<&ContractOperation>, api_key: Option<&str>) -> Option<Effect> {
         let position = self.waiting.iter().position(|fault| {
             fault.aim.covers(operation)
+                && fault.api_key.as_deref().is_none_or(|aimed_at| Some(aimed_at) == api_key)
                 && match fault.schedule {
                     Schedule::Times(_) => true,
                     Schedule::Rate(chance) => self.dice.f64() < chance,

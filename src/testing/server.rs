@@ -133,6 +133,11 @@ impl FakeServer {
         client
     }
 
+    /// Gives an [`organisation`](Self::organisation) another API key, as a rotation does.
+    pub fn add_key(&self, organisation: impl Into<String>, api_key: impl Into<String>) {
+        self.state().accounts.organisations_by_key.insert(api_key.into(), organisation.into());
+    }
+
     /// From now on, a request with this API key gets 401, even if it could be replayed.
     pub fn revoke_key(&self, api_key: impl AsRef<str>) {
         self.state().accounts.revoked_keys.insert(api_key.as_ref().trim().to_owned());

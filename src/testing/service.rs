@@ -8,7 +8,7 @@ use tokio::sync::OnceCell;
 use wiremock::Request;
 
 use super::acceptor::{Handler, Served};
-use super::accounts::{Accounts, Caller};
+use super::accounts::{Accounts, Caller, api_key};
 use super::clock::FakeClock;
 use super::contract::Contract;
 use super::envelopes::Envelopes;
@@ -100,7 +100,10 @@ impl ServiceState {
     pub fn handle(&mut self, request: &Request) -> (Option<FakeResponse>, Duration) {
         let contract = Arc::clone(&self.contract);
         let target = Target::of(request, &contract);
-        let effect = self.faults.draw(target.as_ref().map(|target| target.operation)).unwrap_or_default();
+        let effect = self
+            .faults
+            .draw(target.as_ref().map(|target| target.operation), api_key(request))
+            .unwrap_or_default();
         let genuine = (!effect.skips_work).then(|| self.serve(target, request, &effect));
         let response = match effect.ending {
             Ending::Genuine => genuine.map(|served| served.unwrap_or_else(FakeResponse::from)),

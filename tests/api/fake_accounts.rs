@@ -1,7 +1,7 @@
 //! The fake keeps organisations apart, and honours a revoked key.
 
 use bonafide_sdk::StatusCode;
-use bonafide_sdk::testing::FakeServer;
+use bonafide_sdk::testing::{FakeServer, Fault};
 use bonafide_sdk::types::{CreateEnvelope, CreateWebhookEndpoint, RecipientInput};
 use serde_json::json;
 
@@ -64,4 +64,17 @@ async fn pages_step_over_another_organisations_items() {
     assert_eq!((&last.json()["data"][1], &last.json()["nextCursor"]), (&json!(null), &json!(null)));
     let foreign = format!("/v1/envelopes?cursor={}", wire.fake.envelopes()[1].id);
     assert_eq!(wire.get(&foreign).received().await.problem(), "400 invalid-request");
+}
+
+#[tokio::test]
+async fn added_key_sees_its_organisation_and_a_fault_can_be_aimed_at_it() {
+    let fake = FakeServer::start().await;
+    let old = fake.organisation("acme");
+    fake.add_key("acme", "acme-2");
+    let new = old.with_api_key("acme-2").unwrap();
+    fake.inject(Fault::status(402).for_key("acme-2"));
+
+    let sent = old.envelopes().create(CreateEnvelope::new("tpl_1")).await.unwrap();
+    assert_eq!(new.envelopes().get(&sent.id).await.unwrap_err().status(), Some(StatusCode::PAYMENT_REQUIRED));
+    assert_eq!(new.envelopes().get(&sent.id).await.unwrap().id, sent.id);
 }
