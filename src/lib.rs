@@ -86,8 +86,9 @@ mod manual;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use call::Call;
-pub use call::batch::{Batch, Rows};
+pub use call::batch::Batch;
 pub use call::batch_report::Report;
+pub use call::rows::{Row, Rows};
 pub use call::streaming::Streaming;
 pub use client::Client;
 pub use client::builder::ClientBuilder;

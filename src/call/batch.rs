@@ -1,71 +1,42 @@
 //! Many deduplicated writes as one job.
 
-use std::fmt::{self, Display};
+use std::fmt;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use futures_util::stream::{self, BoxStream, FuturesUnordered, Stream, StreamExt};
+use futures_util::stream::{BoxStream, FuturesUnordered, Stream, StreamExt};
 
 use super::batch_report::Report;
 use super::read::Decode;
+use super::rows::ReadRow;
 use crate::engine::run::Invocation;
-use crate::report::action::Action;
-use crate::report::error::Error;
+use crate::report::action::{Action, Advice};
+use crate::report::error::{Assessment, Error};
+use crate::report::failure::Failure;
+use crate::report::history::History;
+use crate::report::kind::ErrorKind;
 use crate::report::response::Response;
 use crate::request::draft::Draft;
 
-/// The rows of a batch: an iterator or a [`Stream`] of `(external id, body)`.
-///
-/// `Source` only keeps the two apart, and is inferred.
-pub trait Rows<'a, Body, Source> {
-    #[doc(hidden)]
-    fn into_rows(self) -> BoxStream<'a, (String, Body)>;
-}
-
-#[doc(hidden)]
-#[derive(Debug)]
-pub enum FromIterator {}
-
-#[doc(hidden)]
-#[derive(Debug)]
-pub enum FromStream {}
-
-impl<'a, R, Id: Display, Body> Rows<'a, Body, FromIterator> for R
-where
-    R: IntoIterator<Item = (Id, Body), IntoIter: Send + 'a>,
-{
-    fn into_rows(self) -> BoxStream<'a, (String, Body)> {
-        stream::iter(self).map(|(id, body)| (id.to_string(), body)).boxed()
-    }
-}
-
-impl<'a, R, Id: Display, Body> Rows<'a, Body, FromStream> for R
-where
-    R: Stream<Item = (Id, Body)> + Send + 'a,
-{
-    fn into_rows(self) -> BoxStream<'a, (String, Body)> {
-        self.map(|(id, body)| (id.to_string(), body)).boxed()
-    }
-}
-
-type Row<T> = (String, Result<Response<T>, Error>);
+type Finished<T> = (String, Result<Response<T>, Error>);
+type Running<T> = BoxFuture<'static, Finished<T>>;
 
 /// A batch: a [`Stream`] of each row's id and result, in the order in which they finish.
 ///
 /// It takes rows only as it needs them, and has at most twice
-/// [`max_in_flight`](crate::ClientBuilder::max_in_flight) under way. At the first [`Action::Halt`], or at a
-/// shutdown, it takes no more and lets those finish. Run again, it sends nothing twice.
+/// [`max_in_flight`](crate::ClientBuilder::max_in_flight) under way. At the first [`Action::Halt`], a row that
+/// is an `Err`, or a shutdown, it takes no more and lets those finish. Run again, it sends nothing twice.
 ///
 /// ```
-/// use bonafide_sdk::types::{CreateEnvelope, RecipientInput};
+/// use bonafide_sdk::types::CreateEnvelope;
 ///
 /// # #[tokio::main] async fn main() {
 /// # let fake = bonafide_sdk::testing::FakeServer::start().await;
 /// # let client = fake.client();
 /// let rows = (1..=3).map(|number| {
-///     let person = RecipientInput::new(format!("employee{number}@example.com"));
+///     let person = format!("employee{number}@example.com");
 ///     (format!("handbook-v7-{number}"), CreateEnvelope::new("tpl_handbook").recipients([person]))
 /// });
 /// let report = client.envelopes().create_many(rows).report().await;
@@ -75,8 +46,8 @@ type Row<T> = (String, Result<Response<T>, Error>);
 #[must_use = "a batch does nothing until it is read"]
 pub struct Batch<'a, T> {
     /// `None` once it takes no more.
-    rows: Option<BoxStream<'a, BoxFuture<'static, Row<T>>>>,
-    running: FuturesUnordered<BoxFuture<'static, Row<T>>>,
+    rows: Option<BoxStream<'a, Result<Running<T>, Finished<T>>>>,
+    running: FuturesUnordered<Running<T>>,
     most_running: usize,
     stopping: BoxFuture<'static, ()>,
     is_halted: bool,
@@ -87,15 +58,16 @@ impl<'a, T: Send + 'static> Batch<'a, T> {
     #[allow(dead_code, reason = "a document need not have a deduplicated operation")]
     pub(crate) fn new<Body: 'a>(
         template: Box<Invocation>,
-        rows: BoxStream<'a, (String, Body)>,
+        rows: BoxStream<'a, ReadRow<Body>>,
         decode: Decode<T>,
         fill: fn(&mut Draft, String, Body),
     ) -> Self {
         let engine = template.engine.clone();
-        let calls = rows.map(move |(id, body)| {
+        let calls = rows.enumerate().map(move |(index, row)| {
+            let (id, body) = row.map_err(|why| (format!("row {}", index + 1), Err(unreadable(&why))))?;
             let mut invocation = template.clone();
             fill(&mut invocation.draft, id.clone(), body);
-            super::perform(invocation, decode).map(|result| (id, result)).boxed()
+            Ok(super::perform(invocation, decode).map(|result| (id, result)).boxed())
         });
         Self {
             rows: Some(calls.boxed()),
@@ -134,17 +106,29 @@ impl<'a, T: Send + 'static> Batch<'a, T> {
     }
 }
 
-impl<T> Stream for Batch<'_, T> {
-    type Item = Row<T>;
+/// A source that has failed may fail for ever, or skip rows, so the batch does not read on.
+fn unreadable(why: &str) -> Error {
+    let failure = Failure::new(ErrorKind::Input, format!("the batch's next row cannot be read: {why}"));
+    let assessment =
+        Assessment { advice: Advice::Plain(Action::Halt), ..Assessment::not_applied(failure.kind) };
+    Error::new(failure, History::default(), assessment)
+}
 
-    fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Row<T>>> {
+impl<T> Stream for Batch<'_, T> {
+    type Item = Finished<T>;
+
+    fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Finished<T>>> {
         let this = self.get_mut();
         if this.rows.is_some() && this.stopping.poll_unpin(cx).is_ready() {
             (this.rows, this.is_halted) = (None, true);
         }
         while let Some(rows) = this.rows.as_mut().filter(|_| this.running.len() < this.most_running) {
             match rows.poll_next_unpin(cx) {
-                Poll::Ready(Some(call)) => this.running.push(call),
+                Poll::Ready(Some(Ok(call))) => this.running.push(call),
+                Poll::Ready(Some(Err(unreadable))) => {
+                    (this.rows, this.is_halted) = (None, true);
+                    return Poll::Ready(Some(unreadable));
+                }
                 Poll::Ready(None) => this.rows = None,
                 Poll::Pending => break,
             }

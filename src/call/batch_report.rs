@@ -16,7 +16,8 @@ pub struct Report {
     pub already_sent: usize,
     /// Rows that were not sent, each with its id.
     pub failed: Vec<(String, Error)>,
-    /// Rows that this run or an earlier one may have sent. Another run settles them.
+    /// Rows that this run or an earlier one may have sent. Another run settles them, once
+    /// the cause has passed.
     pub in_doubt: Vec<(String, Error)>,
     /// An [`Action::Halt`](crate::Action::Halt) or a shutdown stopped the batch from taking rows. Those that it
     /// had not taken are in none of the counts.
@@ -29,6 +30,7 @@ impl Report {
             Ok(response) if response.meta().deduplicated() => self.already_sent += 1,
             Ok(_) => self.created += 1,
             Err(error) => match error.outcome() {
+                Outcome::Applied if error.deduplicated() => self.already_sent += 1,
                 Outcome::Applied => self.created += 1,
                 Outcome::NotApplied => self.failed.push((id, error)),
                 Outcome::Unknown => self.in_doubt.push((id, error)),

@@ -11,6 +11,7 @@ mod partial_file;
 mod poll;
 pub(crate) mod read;
 mod relay;
+pub(crate) mod rows;
 pub(crate) mod streaming;
 
 use std::fmt::{self, Display};

@@ -6,7 +6,8 @@
 #[allow(unused_imports)] // Which of these a build uses depends on its document.
 use {
     super::{Client, invocation},
-    crate::call::batch::{Batch, Rows},
+    crate::call::batch::Batch,
+    crate::call::rows::Rows,
     crate::call::{self, Call, read},
     crate::model,
     crate::request::dedupe::Dedupe,

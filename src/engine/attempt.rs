@@ -11,7 +11,7 @@ use url::Url;
 
 use super::deadline::{Clock, Expired};
 use super::event::{Event, Failed};
-use super::file_check::FileCheck;
+use super::file_check::{FileCheck, Framing};
 use super::flow::{Feedback, Permit};
 use super::sink::Sink;
 use super::transport::Lease;
@@ -35,10 +35,11 @@ pub(super) async fn run(
     sink: &mut impl Sink,
 ) -> Result<(Head, Bytes), Failed> {
     let lease = engine.transport.lease(request.is_transfer());
+    let heartbeat = permit.heartbeat();
     let (meter, permit) = (&clock.meter, Some(permit));
     let mut attempt =
         Exchange { engine, request, lease: &lease, meter, permit, head: None, error_body: Vec::new() };
-    let ended = clock.guard(start, pin!(attempt.exchange(sink))).await;
+    let ended = clock.guard(start, pin!(attempt.exchange(sink)), heartbeat).await;
     match &ended {
         Err(Expired::Attempt) => lease.retire(),
         Err(Expired::Deadline) | Ok(Err(Failed { event: Event::Lost, .. })) => lease.retire_if_silent(),
@@ -103,11 +104,14 @@ fn rejected(request: &Request, head: Head, body: Bytes) -> Failed {
 
 /// A response began, and then something failed.
 fn interrupted(request: &Request, head: Head, body: Bytes, Failed { event, failure }: Failed) -> Failed {
-    let is_foreign = head.status.is_success() && json_check::is_unwanted_html(&request.operation, &head);
+    let is_foreign = head.status.is_success()
+        && failure.kind != ErrorKind::File
+        && json_check::is_unwanted_html(&request.operation, &head);
     let event = match event {
+        // A maintenance page in place of a file may pass, like any other.
+        _ if is_foreign && (request.is_download() || event != Event::Unusable) => Event::Foreign,
         // A shutdown cancelled it, which a later run need not fear.
         Event::Unusable if failure.kind != ErrorKind::Shutdown => event,
-        _ if is_foreign => Event::Foreign,
         _ => Event::Cut { status: head.status.as_u16() },
     };
     Failed::new(
@@ -163,8 +167,9 @@ impl Exchange<'_> {
         let unusable = |failure| Failed::new(Event::Unusable, failure);
         let (mut received, length) = (0, response.content_length());
         let head = self.head.as_ref().filter(|_| self.request.is_download());
-        let mut file =
-            head.map(|head| FileCheck::begin(self.request.operation.accept, head, length)).transpose()?;
+        let mut file = head
+            .map(|head| FileCheck::begin(self.request.operation.accept, head, Framing::of(&response, head)))
+            .transpose()?;
         self.meter.moved(0);
         sink.begin(length).await.map_err(unusable)?;
         while let Some(chunk) = response.chunk().await? {

@@ -121,23 +121,29 @@ impl Clock {
         self.last_admitted = now;
     }
 
-    /// Runs an attempt until it ends, its own timeout passes, or the deadline does.
+    /// Runs an attempt until it ends, its own timeout passes, or the deadline does. `still_moving` is called
+    /// whenever a transfer outlasts a timeout.
     pub async fn guard<F: Future>(
         &self,
         start: Instant,
         mut attempt: Pin<&mut F>,
+        still_moving: impl Fn(),
     ) -> Result<F::Output, Expired> {
         self.meter.start_attempt();
         let mut now = start;
         loop {
             // Moving bytes push both limits back, so they are looked at again whenever one comes due.
-            let quiet_since = self.meter.read().map_or(start, |reading| reading.last_moved);
+            let reading = self.meter.read();
+            let quiet_since = reading.map_or(start, |reading| reading.last_moved);
             let (deadline, timeout) = (self.deadline(), after(quiet_since, self.attempt_timeout));
             if now >= deadline {
                 return Err(Expired::Deadline);
             }
             if now >= timeout {
                 return Err(Expired::Attempt);
+            }
+            if now > start && reading.is_some_and(|reading| !reading.is_waiting) {
+                still_moving();
             }
             match timeout_at(deadline.min(timeout), attempt.as_mut()).await {
                 Ok(output) => return Ok(output),

@@ -43,6 +43,8 @@ pub(crate) enum Reason {
     Plan,
     /// The resource's state, which the call's own earlier effect may have changed. This goes by words too.
     State,
+    /// The request's own form, by its words too.
+    Invalid,
     Other,
 }
 
@@ -59,6 +61,7 @@ impl Reason {
                 Self::Plan
             }
             _ if mentions(&["state", "status", "already", "conflict", "exists", "duplicate"]) => Self::State,
+            _ if mentions(&["valid", "malformed", "bad"]) => Self::Invalid,
             _ => Self::Other,
         }
     }

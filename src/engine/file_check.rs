@@ -1,6 +1,7 @@
 //! Keeping anything but the whole, expected file from being taken for a download.
 
-use http::header::CONTENT_ENCODING;
+use http::Version;
+use http::header::{CONTENT_ENCODING, TRANSFER_ENCODING};
 use memchr::memmem;
 
 use super::event::{Event, Failed};
@@ -12,18 +13,39 @@ const PDF: &str = "application/pdf";
 /// How far into a file readers look for the PDF header.
 const EDGE: usize = 1024;
 
+/// How the end of a body is known.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Framing {
+    Length,
+    /// Chunks or frames, which a proxy may end in good order although its own source broke off.
+    Marked,
+    /// Only by the end of the connection.
+    None,
+}
+
+impl Framing {
+    pub fn of(response: &reqwest::Response, head: &Head) -> Self {
+        match response.content_length() {
+            Some(_) => Self::Length,
+            None if response.version() >= Version::HTTP_2 || head.headers.contains_key(TRANSFER_ENCODING) => {
+                Self::Marked
+            }
+            None => Self::None,
+        }
+    }
+}
+
 pub(super) struct FileCheck {
     /// The caller takes any response as it is.
     takes_anything: bool,
     expects_pdf: bool,
-    is_labelled_pdf: bool,
-    has_length: bool,
+    framing: Framing,
     start: Vec<u8>,
     end: Vec<u8>,
 }
 
 impl FileCheck {
-    pub fn begin(accept: &str, head: &Head, length: Option<u64>) -> Result<Self, Failed> {
+    pub fn begin(accept: &str, head: &Head, framing: Framing) -> Result<Self, Failed> {
         let (takes_anything, media_type) = (accept.contains("*/*"), head.media_type());
         let wanted: Vec<_> =
             accept.split(',').map(str::trim).filter(|name| !name.contains("problem")).collect();
@@ -50,8 +72,7 @@ impl FileCheck {
         Ok(Self {
             takes_anything,
             expects_pdf: wanted == [PDF] && (may_be_pdf || media_type.contains("gzip")),
-            is_labelled_pdf: media_type == PDF,
-            has_length: length.is_some(),
+            framing,
             start: Vec::new(),
             end: Vec::new(),
         })
@@ -81,12 +102,18 @@ impl FileCheck {
         }
         let starts_well = memmem::find(&self.start, b"%PDF-").is_some();
         let is_text = self.start.iter().all(|byte| !byte.is_ascii_control() || byte.is_ascii_whitespace());
-        if !starts_well && (!self.has_length || is_text && !self.is_labelled_pdf) {
+        if !starts_well && (is_text || self.framing != Framing::Length) {
             return Err(not_the_file("no PDF"));
         }
-        // With no length, the end of the connection looks like the end of the file.
-        let last = self.end.iter().rposition(|byte| *byte != 0 && !byte.is_ascii_whitespace());
-        if !self.has_length && !last.is_some_and(|last| self.end[..=last].ends_with(b"%%EOF")) {
+        // An amended PDF has several ends, so where a cut is likeliest only the very last bytes count.
+        let is_padding = |byte: &&u8| **byte == 0 || byte.is_ascii_whitespace();
+        let unpadded = &self.end[..self.end.len() - self.end.iter().rev().take_while(is_padding).count()];
+        let ends_well = match self.framing {
+            Framing::Length => true,
+            Framing::Marked => memmem::find(unpadded, b"%%EOF").is_some(),
+            Framing::None => unpadded.ends_with(b"%%EOF"),
+        };
+        if !ends_well {
             return Err(Failed::new(
                 Event::Lost,
                 Failure::new(ErrorKind::Transport, "the PDF was cut short"),

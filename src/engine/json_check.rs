@@ -13,8 +13,8 @@ use crate::request::operation::{Operation, Returns};
 /// An error is short. A longer body of a read is checked only at its ends, which spares a page a second pass.
 const SHORT: usize = 4 << 10;
 /// What stands beside `error` in an object that says nothing else.
-const ERROR_FIELDS: [&str; 8] =
-    ["error", "errors", "error_description", "message", "code", "status", "statusCode", "success"];
+const ERROR_FIELDS: [&str; 7] =
+    ["error", "errors", "error_description", "message", "code", "status", "statusCode"];
 
 /// [`Event::Foreign`] or [`Event::FalseSuccess`], if the 2xx is one of them.
 pub(super) fn check(operation: &Operation, head: &Head, body: &[u8]) -> Option<Event> {
@@ -32,12 +32,14 @@ pub(super) fn check(operation: &Operation, head: &Head, body: &[u8]) -> Option<E
         };
         return (operation.returns == Returns::Json || is_html()).then_some(Event::Foreign);
     }
-    (is_labelled_problem(head) || is_error(body)).then_some(Event::FalseSuccess)
+    (is_labelled_problem(head) || is_error(body, operation.is_write())).then_some(Event::FalseSuccess)
 }
 
 /// All that can be told of a body that did not arrive whole.
 pub(super) fn is_unwanted_html(operation: &Operation, head: &Head) -> bool {
-    !is_vouched_for(head) && head.media_type() == "text/html" && !operation.accept.contains("text/html")
+    !is_vouched_for(head)
+        && head.media_type() == "text/html"
+        && !["text/html", "*/*"].iter().any(|wanted| operation.accept.contains(wanted))
 }
 
 /// Only the API sets these headers.
@@ -49,22 +51,28 @@ fn is_labelled_problem(head: &Head) -> bool {
     head.media_type() == "application/problem+json"
 }
 
-/// A resource may well have a `title` or an `error`, but then it has an `id` or other fields too.
-fn is_error(body: &[u8]) -> bool {
+/// A resource may well have a `title` or an `error`, but then it has an `id`. So may the result of a read, such
+/// as a failed verification, but then it has other fields.
+fn is_error(body: &[u8], is_write: bool) -> bool {
     let mentions = |name: &&str| memmem::find(body, name.as_bytes()).is_some();
-    if !["\"error", "\"title\"", "\"detail\"", "\"type\""].iter().any(mentions) {
+    if !["\"error", "\"title\"", "\"detail\"", "\"type\"", "false"].iter().any(mentions) {
         return false;
     }
     let Ok(object) = json::decode::<Map<String, Value>>(body) else { return false };
-    let has = |name: &str| object.get(name).is_some_and(|value| value.is_string() || value.is_object());
     let has_only = |names: &[&str]| object.keys().all(|name| names.contains(&name.as_str()));
-    let lists_errors =
-        object.get("errors").and_then(Value::as_array).is_some_and(|errors| !errors.is_empty());
-    let has_error_status = object.get("status").and_then(Value::as_u64).is_some_and(|status| status >= 400);
-    let problem_fields = ["type", "title", "detail"].into_iter().filter(|name| has(name)).count();
-
-    (has("error") || object.get("error") == Some(&Value::Bool(true)) || lists_errors)
-        && has_only(&ERROR_FIELDS)
-        || problem_fields > 0 && has_error_status && !object.contains_key("id")
-        || problem_fields > 1 && has_only(&STANDARD_FIELDS)
+    let field = |name: &str| object.get(name).unwrap_or(&Value::Null);
+    let says_so = |name: &str| match field(name) {
+        Value::String(text) => !text.is_empty(),
+        Value::Array(items) => !items.is_empty(),
+        Value::Object(fields) => !fields.is_empty(),
+        other => *other == true,
+    };
+    let problem_fields = ["type", "title", "detail"].into_iter().filter(|name| says_so(name)).count();
+    let signs = [
+        (says_so("error") || says_so("errors")) && has_only(&ERROR_FIELDS),
+        is_write && (says_so("error") || *field("success") == false || *field("ok") == false),
+        problem_fields > 0 && field("status").as_u64() >= Some(400),
+        problem_fields > 1 && has_only(&STANDARD_FIELDS),
+    ];
+    !object.contains_key("id") && signs.contains(&true)
 }

@@ -91,7 +91,9 @@ impl Ledger {
             Rejected { reason: KeyReused | Reason::State | Reason::Plan, .. } => false,
             // A bare one may be a proxy's in a deploy, and a DELETE causes its own.
             Rejected { status: 404, reason, .. } => reason != NoProblem && !self.call.is_idempotent,
-            Rejected { status, .. } => matches!(status, 400 | 413..=415 | 422),
+            // Where there is no body to be wrong, it is the resource that stands in the way.
+            Rejected { status: 400 | 422, reason, .. } => self.call.has_body || reason == Reason::Invalid,
+            Rejected { status, .. } => matches!(status, 413..=415),
             _ => false,
         }
     }
@@ -125,24 +127,35 @@ impl Ledger {
     /// This call did nothing, though an earlier run of its job may have.
     fn without_doubt(&self, by_cause: Action, outcome: Outcome) -> Advice {
         let (call, may_have_run_before) = (self.call, outcome == Outcome::Unknown);
+        // A rerun could double unless the job keeps its key, or its external id.
+        let needs_its_key = call.has_callers_key && self.rerun().is_none();
         match self.last {
-            _ if by_cause == Action::Halt => Advice::Plain(by_cause),
+            _ if by_cause == Action::Halt && may_have_run_before && call.can_double() => Advice::HaltWithKey,
             Some(Rejected { status: 429, reason: RateLimited, .. }) if call.rate_limit_is_final => {
                 Advice::DoneAMomentAgo
             }
             Some(Rejected { status: 429, .. } | Cut { status: 429 })
-                if call.rate_limit_is_final && (may_have_run_before || by_cause == Action::Fix) =>
+                if call.rate_limit_is_final
+                    && by_cause != Action::Halt
+                    && (may_have_run_before || by_cause == Action::Fix) =>
             {
                 Advice::CheckFirst
             }
-            Some(Rejected { replayed: true, .. }) if call.has_callers_key && !may_have_run_before => {
+            Some(Rejected { replayed: true, .. })
+                if by_cause == Action::Fix
+                    && call.has_callers_key
+                    && !(may_have_run_before && needs_its_key) =>
+            {
                 Advice::UseNewKey
             }
             _ if !may_have_run_before => Advice::Plain(by_cause),
-            _ if by_cause == Action::RetryLater => self.rerun().unwrap_or(Advice::RunAgain),
-            // The corrected job keeps its external id, and so cannot double. Under a key it would need a new one.
-            _ if self.rerun().is_some() => Advice::Plain(by_cause),
-            _ => Advice::CheckFirst,
+            _ => Advice::EarlierRun(match by_cause {
+                // A key that names the job comes back by itself. One that was passed back must be passed again.
+                Action::RetryLater if needs_its_key && call.has_generated_key => Action::Resume,
+                // The corrected request would need a new key.
+                Action::Fix if needs_its_key => Action::Check,
+                action => action,
+            }),
         }
     }
 }

@@ -16,6 +16,9 @@ pub(crate) struct Rules {
     pub is_idempotent: bool,
     pub has_key: bool,
     pub has_callers_key: bool,
+    /// This crate made the key, which a caller can have only by keeping it.
+    pub has_generated_key: bool,
+    pub has_body: bool,
     pub external_id: ExternalId,
     /// See [`Operation::rate_limit_is_final`](crate::request::operation::Operation::rate_limit_is_final).
     pub rate_limit_is_final: bool,
@@ -28,6 +31,11 @@ impl Rules {
             is_idempotent: request.operation.method.is_idempotent(),
             has_key: request.key.is_some(),
             has_callers_key: request.has_callers_key,
+            has_generated_key: request
+                .key
+                .as_ref()
+                .is_some_and(|key| !request.has_callers_key || key.is_generated()),
+            has_body: request.has_body(),
             external_id: request.external_id,
             rate_limit_is_final: request.operation.rate_limit_is_final,
         }
@@ -104,7 +112,12 @@ pub(super) fn requested_wait(
 pub(super) fn is_transient(event: Event, call: Rules) -> bool {
     match event {
         // Not the vendor's own limit, which has a name.
-        Rejected { status: 429, reason: NoProblem | Unnamed | Reason::Other, replayed: false, .. } => true,
+        Rejected {
+            status: 429,
+            reason: NoProblem | Unnamed | Reason::Invalid | Reason::Other,
+            replayed: false,
+            ..
+        } => true,
         _ => decide(event, Rules { is_idempotent: true, ..call }, false) != Decision::Stop,
     }
 }

@@ -51,9 +51,10 @@ impl Invocation {
         let (task, rules, history) = Box::pin(self.start(sink)).await?;
         task.await.unwrap_or_else(|stopped| {
             let mut ledger = Ledger::new(rules);
-            ledger.record(Event::Lost);
+            // Nothing is known of its attempts, so the worst is assumed.
+            ledger.record(Event::Cut { status: 500 });
             let failure = Failure::new(ErrorKind::Transport, format!("the call ended early: {stopped}"));
-            Err(Error::new(failure, history, ledger.assess(false)))
+            Err(Error::new(failure, History { attempts: 1, ..history }, ledger.assess(false)))
         })
     }
 

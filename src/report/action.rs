@@ -14,7 +14,7 @@ named! {
         /// [`Error::retry_after`](crate::Error::retry_after), if there is one.
         RetryLater = "retry_later",
         /// Running it again is safe only with [`Error::idempotency_key`](crate::Error::idempotency_key).
-        /// Store that with the job.
+        /// Store that with the job, and pass it on every later run, whatever that one's action.
         Resume = "resume",
         /// This request is wrong. Move the job to a dead-letter queue.
         Fix = "fix",
@@ -26,6 +26,8 @@ named! {
     }
 }
 
+const HALTED: &str = "No call will succeed until the API key, the plan or the set-up is fixed";
+
 /// An action with its reason. The message and [`Action`] both come from this, so they cannot disagree.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Advice {
@@ -34,10 +36,13 @@ pub(crate) enum Advice {
     DoNotRepeat,
     RunOnceAgain,
     RunAgain,
+    /// This call did nothing, but an earlier run of its job may have.
+    EarlierRun(Action),
     ResumeWithKey,
     CheckFirst,
     KeyWasReused,
     DoneAMomentAgo,
+    HaltWithKey,
     UseNewId,
     UseNewKey,
 }
@@ -45,20 +50,35 @@ pub(crate) enum Advice {
 impl Advice {
     pub fn action(self) -> Action {
         match self {
-            Self::Plain(action) => action,
+            Self::Plain(action) | Self::EarlierRun(action) => action,
             Self::DoNotRepeat => Action::Done,
             Self::RunOnceAgain | Self::RunAgain => Action::RetryLater,
             Self::ResumeWithKey => Action::Resume,
             Self::CheckFirst | Self::KeyWasReused | Self::DoneAMomentAgo | Self::UseNewId => Action::Check,
             Self::UseNewKey => Action::Fix,
+            Self::HaltWithKey => Action::Halt,
         }
     }
 
     pub fn sentence(self, key: Option<&IdempotencyKey>) -> Option<String> {
         let key = key.map_or("", IdempotencyKey::as_str);
         Some(match self {
-            Self::Plain(Action::Halt) => {
-                "No call will succeed until the API key, the plan or the set-up is fixed".into()
+            Self::Plain(Action::Halt) => HALTED.into(),
+            Self::HaltWithKey => format!(
+                "{HALTED}. An earlier run may have taken effect, and the key \"{key}\" holds only for the same \
+                 API key, so check before you repeat it under another"
+            ),
+            Self::EarlierRun(action) => {
+                let next = match action {
+                    Action::RetryLater => "running the same job again is safe".into(),
+                    Action::Resume => {
+                        format!("to resume it, repeat the call with the idempotency key \"{key}\"")
+                    }
+                    Action::Halt => HALTED.replacen('N', "n", 1),
+                    Action::Fix => "fix the request, and keep its id".into(),
+                    Action::Check | Action::Done => "check before you repeat it".into(),
+                };
+                format!("This call did nothing, but an earlier run may have; {next}")
             }
             Self::Plain(_) => return None,
             Self::DoNotRepeat => "The call took effect, so do not send it anew".into(),

@@ -88,6 +88,10 @@ impl Error {
         Self(Box::new(Details { last_seen: value.map(|value| Box::new(value) as _), ..*self.0 }))
     }
 
+    pub(crate) fn deduplicated(&self) -> bool {
+        self.response().is_some_and(|response| response.head.deduplicated())
+    }
+
     /// The message without the operation, the attempts and the advice.
     pub(crate) fn summary(&self) -> &str {
         &self.0.failure.message
@@ -200,8 +204,7 @@ impl fmt::Display for Error {
         }
         write!(f, "{call}: {}", failure.message.trim_end_matches('.'))?;
         match history.attempts {
-            0 if self.outcome() == Outcome::NotApplied => f.write_str(" (nothing was sent")?,
-            0 => f.write_str(" (no attempt was counted")?,
+            0 => f.write_str(" (nothing was sent")?,
             1 => f.write_str(" (1 attempt")?,
             many => write!(f, " ({many} attempts")?,
         }

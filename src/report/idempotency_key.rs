@@ -64,6 +64,10 @@ impl IdempotencyKey {
         (bytes[CHECKSUM..] == checksum(&bytes)).then_some(bytes)
     }
 
+    pub(crate) fn is_generated(&self) -> bool {
+        self.generated().is_some()
+    }
+
     /// The external id of a create under this key or any renewal of it, if this crate made the key.
     pub(crate) fn external_id(&self) -> Option<String> {
         let mut buffer = Uuid::encode_buffer();

@@ -21,7 +21,7 @@ pub(crate) struct Reading {
     pub earned: Duration,
     /// Time in this attempt for which too few bytes have moved.
     unearned: Duration,
-    is_waiting: bool,
+    pub is_waiting: bool,
 }
 
 impl Meter {

@@ -148,6 +148,10 @@ impl Request {
         }
     }
 
+    pub fn has_body(&self) -> bool {
+        !matches!(self.body, Body::None)
+    }
+
     pub fn is_download(&self) -> bool {
         self.operation.returns == Returns::File
     }
@@ -183,7 +187,7 @@ impl Request {
     pub async fn to_http(&self, mut headers: HeaderMap, meter: &Meter) -> Result<reqwest::Request, Failure> {
         let sends_content = matches!(self.operation.method, Method::POST | Method::PUT | Method::PATCH);
         // Some servers send a 411 to a POST that gives no length.
-        let no_content = (sends_content && matches!(self.body, Body::None)).then(|| fixed_header("0"));
+        let no_content = (sends_content && !self.has_body()).then(|| fixed_header("0"));
         for (name, value) in [
             (AUTHORIZATION, self.api_key.as_ref().map(ApiKey::authorization)),
             (IDEMPOTENCY_KEY, self.key.as_ref().map(IdempotencyKey::header)),

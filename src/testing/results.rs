@@ -79,6 +79,8 @@ pub fn error_from_answer<const N: usize>(
         is_idempotent: false,
         has_key: true,
         has_callers_key: false,
+        has_generated_key: true,
+        has_body: true,
         external_id: ExternalId::Automatic,
         rate_limit_is_final: false,
     });

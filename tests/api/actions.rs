@@ -1,7 +1,7 @@
 //! What `Error::action` says of each way to call, and each way to fail.
 
 use bonafide_sdk::Action::{self, Check, Done, Fix, Halt, Resume, RetryLater};
-use bonafide_sdk::{Call, Client, ErrorKind, Method, Outcome, RetryPolicy};
+use bonafide_sdk::{Call, Client, ErrorKind, IdempotencyKey, Method, Outcome, RetryPolicy};
 use serde_json::{Value, json};
 
 use crate::wire::{Step, Wire, answer, dropped, offer, problem};
@@ -32,6 +32,7 @@ async fn action_is_safe_for_each_way_to_call() {
         (vec![answer(500, ""), problem(422, "invalid")], [Check, RetryLater, Check, Check, Check, Fix]),
         (vec![answer(200, r#"{"error":"no"}"#)], [Check, Check, Check, Check, Check, Fix]),
         (vec![problem(422, "invalid")], [Fix; 6]),
+        (vec![problem(422, "envelope-not-voidable").replayed()], [Fix, Fix, Fix, Check, Fix, Fix]),
         (vec![problem(403, "forbidden")], [Fix, Fix, Fix, Check, Fix, Fix]),
         (vec![problem(409, "invalid-state")], [Fix, Fix, Fix, Check, Fix, Fix]),
         (vec![problem(422, "idempotency-key-reused")], [Check, Check, Check, Check, Check, Fix]),
@@ -74,4 +75,27 @@ fn action_outcome_and_kind_can_be_stored_with_a_job() {
     assert_eq!(json!(values), stored);
     assert_eq!(json!([values.0.to_string(), values.1.to_string(), values.2.to_string()]), stored);
     assert_eq!(serde_json::from_value::<(Action, Outcome, ErrorKind)>(stored).unwrap(), values);
+}
+
+#[tokio::test]
+async fn resumed_call_that_sends_nothing_still_asks_for_its_key() {
+    let client = Wire::serving([dropped()]).client();
+    client.shutdown().await;
+    let key = IdempotencyKey::random();
+    let error = client.envelopes().create(offer()).idempotency_key(&key).await.unwrap_err();
+    assert_eq!((error.action(), error.idempotency_key()), (Resume, Some(&key)));
+    assert!(error.to_string().contains("nothing was sent"), "{error}");
+}
+
+#[tokio::test]
+async fn stored_429_under_an_external_id_asks_for_a_new_key_and_a_revoked_key_warns_of_the_next() {
+    let wire = Wire::serving([problem(429, "rate-limited").replayed(), answer(401, "")]);
+    let envelopes = wire.client().envelopes();
+    let stored = envelopes.create_once("offer-1", offer()).idempotency_key("job-1").await.unwrap_err();
+    assert!(stored.to_string().ends_with("use a new key"), "{stored}");
+    let revoked = envelopes.create(offer()).idempotency_key("job-1").await.unwrap_err();
+    assert!(
+        revoked.action() == Halt && revoked.to_string().ends_with("repeat it under another"),
+        "{revoked}"
+    );
 }

@@ -56,8 +56,8 @@ async fn cut_download_is_fetched_again_and_arrives_once() {
 async fn shorter_second_attempt_leaves_nothing_of_the_first() {
     let folder = tempdir().unwrap();
     let path = folder.path().join("signed.pdf");
-    download(&Wire::serving([pdf(content()).cut(), pdf("short".into())])).save_to(&path).await.unwrap();
-    assert_eq!(fs::read(&path).unwrap(), b"short");
+    download(&Wire::serving([pdf(content()).cut(), pdf("%PDF-short".into())])).save_to(&path).await.unwrap();
+    assert_eq!(fs::read(&path).unwrap(), b"%PDF-short");
 }
 
 #[tokio::test]
@@ -91,6 +91,7 @@ async fn failed_download_leaves_the_old_file_and_no_other() {
         labelled("text/plain"),
         pdf("<?xml version=\"1.0\"?><Error/>".into()),
         answer(200, "The document is not ready"),
+        pdf("Access denied".into()),
         pdf(PDF[..PDF.len() - 9].into()).unmeasured(),
         pdf(PDF[9..].into()).unmeasured(),
         pdf(gzip(PDF)[..30].into()).header("content-encoding", "gzip").unmeasured(),
@@ -139,20 +140,21 @@ async fn replaced_file_keeps_its_permissions_and_its_link() {
     fs::write(&private, "old").unwrap();
     fs::set_permissions(&private, fs::Permissions::from_mode(0o600)).unwrap();
     symlink(&private, &link).unwrap();
-    download(&Wire::serving([pdf("new".into())])).save_to(&link).await.unwrap();
+    download(&Wire::serving([pdf("%PDF-new".into())])).save_to(&link).await.unwrap();
 
-    assert_eq!(fs::read(&private).unwrap(), b"new");
+    assert_eq!(fs::read(&private).unwrap(), b"%PDF-new");
     assert_eq!(fs::metadata(&private).unwrap().permissions().mode() & 0o777, 0o600);
 }
 
 #[tokio::test]
 async fn only_a_download_follows_a_redirect_and_without_credentials() {
-    let store = Wire::serving([answer(307, "").header("location", "second?sig=2"), pdf("signed".into())]);
+    let store =
+        Wire::serving([answer(307, "").header("location", "second?sig=2"), pdf("%PDF-signed".into())]);
     let api = Wire::serving([answer(302, "").header("location", &format!("{}/a/first?sig=1", store.uri))]);
     let error = api.client().envelopes().get("env_1").await.unwrap_err();
     assert!(error.status().unwrap() == 302 && store.requests().is_empty());
 
-    assert_eq!(*download(&api).header("x-tenant", "private").await.unwrap(), "signed");
+    assert_eq!(*download(&api).header("x-tenant", "private").await.unwrap(), "%PDF-signed");
     assert_eq!(store.targets(), ["/a/first?sig=1", "/a/second?sig=2"]);
     for hop in store.requests() {
         assert_eq!(["authorization", "x-tenant", "referer"].map(|name| hop.header(name)), [None; 3]);
@@ -199,4 +201,21 @@ async fn values_of_default_headers_and_hooks_stay_with_their_origin() {
 
     assert_eq!(api.requests()[1].header("x-gateway-token"), Some("hush"));
     assert!(!store.requests()[0].head.contains("hush"), "{:?}", store.requests());
+}
+
+#[tokio::test]
+async fn maintenance_page_in_place_of_a_file_is_retried() {
+    let wire = Wire::serving([answer(200, "<html>").header("content-type", "text/html"), pdf(PDF.into())]);
+    assert_eq!(*download(&wire).await.unwrap(), PDF);
+}
+
+#[tokio::test]
+async fn chunked_pdf_may_have_bytes_after_its_end_but_must_have_an_end() {
+    let chunked = |content: &str| {
+        let framed = format!("{:x}\r\n{content}\r\n0\r\n\r\n", content.len());
+        Wire::serving([pdf(framed.into()).header("transfer-encoding", "chunked").unmeasured()])
+    };
+    let commented = format!("{PDF}% served by node 4");
+    assert_eq!(*download(&chunked(&commented)).await.unwrap(), commented);
+    download(&chunked(&PDF[..30])).await.unwrap_err();
 }

@@ -190,6 +190,8 @@ async fn two_hundred_that_is_not_the_apis_success_is_no_success_of_any_call() {
     let page = || answer(200, "<!DOCTYPE html><title>Sign in</title>");
     let errors = [
         r#"{"error":"over quota"}"#,
+        r#"{"error":"over quota","requestId":"r1"}"#,
+        r#"{"success":false,"message":"over quota"}"#,
         r#"{"error":{"id":7,"message":"over quota"}}"#,
         r#"{"status":402,"title":"over quota"}"#,
     ];
@@ -210,6 +212,8 @@ async fn two_hundred_that_is_not_the_apis_success_is_no_success_of_any_call() {
             );
         }
     }
+    let failed_check = Wire::serving([answer(200, r#"{"valid":false,"error":"altered"}"#)]);
+    failed_check.client().public().verify(bonafide_sdk::Upload::from_bytes("a.pdf", "%PDF-")).await.unwrap();
     for body in [r#"{"id":"e","type":"nda","title":"NDA","error":"bounced"}"#, r#"{"error":null}"#, "", "OK"]
     {
         Wire::serving([answer(200, body)]).client().envelopes().resend("env_1", "rcp_1").await.unwrap();

@@ -52,9 +52,10 @@ async fn hook_that_panics_leaves_its_call_in_doubt_and_the_client_working() {
     let wire = Wire::serving([created()]);
     let builder = builder(&wire.uri).max_in_flight(1);
     let client =
-        builder.on_attempt(|attempt| assert_ne!(attempt.operation, "envelopes.create")).build().unwrap();
+        builder.on_attempt(|attempt| assert_eq!(attempt.operation, "envelopes.get")).build().unwrap();
     let error = client.envelopes().create(offer()).await.unwrap_err();
     assert_eq!((error.outcome(), error.action()), (Outcome::Unknown, Action::Resume));
     assert_eq!(error.idempotency_key().map(|key| key.as_str()), wire.requests()[0].header("idempotency-key"));
+    assert_eq!(client.envelopes().void("env_1").await.unwrap_err().action(), Action::Check);
     client.envelopes().get("env_1").await.unwrap();
 }

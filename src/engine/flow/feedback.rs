@@ -46,6 +46,8 @@ pub(crate) enum Usage {
     /// Nothing, but the server may have counted it.
     MaybeCounted,
     NotCounted,
+    /// It came from a cache, and so never met the limit.
+    Cached,
 }
 
 impl Feedback {
@@ -78,7 +80,8 @@ impl Usage {
     fn of(head: &Head) -> Self {
         match head.rate_limit() {
             // A replay brings the headers of the day that it was stored.
-            _ if head.replayed() || head.is_cached() => Self::MaybeCounted,
+            _ if head.replayed() => Self::MaybeCounted,
+            _ if head.is_cached() => Self::Cached,
             Some(limit) if limit.remaining == 0 => Self::Known {
                 remaining: 0,
                 reset: rate_limit::retry_after(&head.headers).unwrap_or(limit.reset),

@@ -127,7 +127,13 @@ pub(super) struct Permit<'a> {
     sent: Option<Sent>,
 }
 
-impl Permit<'_> {
+impl<'a> Permit<'a> {
+    /// For a long transfer to call now and then, so that the calls queued behind it know that it is being served.
+    pub fn heartbeat(&self) -> impl Fn() + use<'a> {
+        let (flow, group) = (self.flow, self.group);
+        move || lock(&flow.0).note_progress(group)
+    }
+
     /// Tells the group how the request went. Only the first report counts.
     pub fn report(&mut self, feedback: Feedback) {
         let Some(sent) = self.sent.take() else { return };

@@ -60,13 +60,16 @@ impl Pacing {
     }
 
     pub fn learn(&mut self, usage: Usage, sent: Instant, now: Instant) {
+        // Probing a cache would never end. The next fresh headers bring the limit back.
+        let is_probing = self.gate(now, 0) == Gate::Probe;
         match (usage, &mut *self) {
             (Usage::Known { remaining, reset }, _) => self.merge(remaining, reset, sent, now),
             (Usage::Unlimited, _) => *self = Self::Unlimited,
+            (Usage::Cached, _) if is_probing => *self = Self::Unlimited,
             (Usage::MaybeCounted, Self::Limited(period)) => {
                 period.remaining = period.remaining.saturating_sub(1)
             }
-            (Usage::MaybeCounted | Usage::NotCounted, _) => {}
+            (Usage::MaybeCounted | Usage::NotCounted | Usage::Cached, _) => {}
         }
     }
 

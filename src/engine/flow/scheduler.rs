@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tokio::time::Instant;
 
-use super::feedback::Feedback;
+use super::feedback::{Feedback, Load};
 use super::group::{Group, Health, Sent, Waiter};
 use crate::engine::deadline::Clock;
 use crate::request::operation::Operation;
@@ -74,6 +74,12 @@ impl Scheduler {
         if let Some(moment) = failing.map_or(Some(now), |health| health.last_served) {
             clock.excuse_queueing_until(moment);
         }
+    }
+
+    pub fn note_progress(&mut self, id: GroupId) {
+        let now = Instant::now();
+        self.health.record(Load::Served, now);
+        self.group(id).health.record(Load::Served, now);
     }
 
     pub fn admit_at_once(&mut self, id: GroupId, now: Instant) -> Option<Sent> {

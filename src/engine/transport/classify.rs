@@ -59,6 +59,9 @@ fn causes(error: &reqwest::Error) -> impl Iterator<Item = &(dyn Error + 'static)
 
 /// RFC 9113, section 8.7. h2 gives a `GOAWAY` only to the streams above the last that the server took: one
 /// below it that gets no response ends in a broken pipe. Once a response has begun, nothing proves anything.
+///
+/// hyper also passes on a `GOAWAY` that arrives in the instant after it has opened a stream. By then it has sent
+/// no body, so only a request without one could have run, and only if a whole round trip fits in that instant.
 fn is_unprocessed(error: &reqwest::Error) -> bool {
     let proves = |h2: &h2::Error| {
         h2.is_remote() && (h2.is_go_away() || h2.reason() == Some(h2::Reason::REFUSED_STREAM))

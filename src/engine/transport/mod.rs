@@ -6,9 +6,9 @@ mod reqwest_text;
 
 use std::sync::{Arc, Mutex};
 
-use http::header::ACCEPT_ENCODING;
+use http::header::{ACCEPT_ENCODING, HOST};
 use http::{HeaderValue, Method};
-use url::Url;
+use url::{Position, Url};
 
 use self::http_settings::{HttpClient, HttpSettings};
 use super::event::{Event, Failed};
@@ -90,7 +90,10 @@ impl Lease<'_> {
         if request.url().origin() != from.origin() {
             // reqwest cannot leave a default header out, but one that a request sets wins.
             for name in &self.client(request.url()).map_err(unbuilt)?.default_headers {
-                request.headers_mut().insert(name, HeaderValue::from_static(""));
+                let value =
+                    if name == HOST { &request.url()[Position::BeforeHost..Position::AfterPort] } else { "" };
+                let value = HeaderValue::from_str(value).expect("a URL's host is ASCII");
+                request.headers_mut().insert(name, value);
             }
         }
         request.headers_mut().insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));

@@ -1,13 +1,11 @@
 //! Backoff, deadlines and polling, over spans of time that no test could sit through.
 
-use std::future::{pending, poll_fn};
-use std::pin::Pin;
+use std::future::pending;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
-use http_body::Body;
 use tokio::time::{Instant, sleep};
 
 use super::{ENVELOPE, Reply, client, millis, offer, problem, reply, secs, streamed};
@@ -183,10 +181,7 @@ async fn slow_reader_is_not_taken_for_a_silent_server() {
 #[tokio::test(start_paused = true)]
 async fn upload_at_one_kib_a_second_outlasts_both_default_limits() {
     let client = client(|mut request| async move {
-        let mut body = request.body_mut().take().unwrap();
-        while let Some(frame) = poll_fn(|cx| Pin::new(&mut body).poll_frame(cx)).await {
-            sleep(millis(frame.unwrap().into_data().unwrap().len() as u64 * 1000 / 1024)).await;
-        }
+        super::read_at_one_kib_a_second(request.body_mut().take().unwrap()).await;
         reply(201, &[], r#"{"id":"file_1"}"#)
     });
     let start = Instant::now();

@@ -37,6 +37,19 @@ async fn batch_of_a_slow_stream_can_be_spawned() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn row_that_cannot_be_read_halts_the_batch_and_is_reported() {
+    let (client, record) = BusyServer::healthy(millis(100)).start(100, 0);
+    let rows = (0..).map(|number| if number < 7 { Ok((number, offer())) } else { Err("the cursor died") });
+    let report = client.envelopes().create_many(stream::iter(rows)).report().await;
+    assert_eq!(report.to_string(), "7 created, 0 already sent, 1 failed, 0 in doubt; halted");
+    let (id, error) = &report.failed[0];
+    assert!(
+        id == "row 8" && error.to_string().ends_with("the cursor died") && record().served == 7,
+        "{error}"
+    );
+}
+
+#[tokio::test(start_paused = true)]
 async fn batch_halts_at_a_bad_key_or_a_spent_plan_but_not_at_a_bad_row() {
     for (status, name, expected) in [
         (401, "unauthorized", "0 created, 0 already sent, 0 failed, 200 in doubt; halted"),

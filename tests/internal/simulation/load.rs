@@ -13,7 +13,7 @@ use tokio::time::{Instant, sleep};
 use super::busy_server::{BusyServer, Limiter, Outage, Record};
 use super::{ENVELOPE, broken, client, millis, offer, problem, rate_limit_headers, reply, secs};
 use crate::engine::event::Event;
-use crate::{Action, Client, Method, Outcome, RetryPolicy};
+use crate::{Action, Client, Method, Outcome, RetryPolicy, Upload};
 
 async fn create(client: &Client, calls: u32) {
     for task in join_all((0..calls).map(|_| tokio::spawn(client.envelopes().create(offer())))).await {
@@ -199,25 +199,33 @@ async fn resend_is_not_retried_once_the_vendors_limit_may_have_lifted() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn cached_rate_limit_headers_close_no_window() {
-    let mut stale = rate_limit_headers(20, 0, 50);
-    stale.push(("age", "3".into()));
-    let (client, start) = (client(move |_| ready(reply(200, &stale, "{}"))), Instant::now());
-    for _ in 0..3 {
-        assert_eq!(client.public().anchors().await.unwrap().meta().rate_limit(), None);
+async fn cached_rate_limit_headers_neither_close_the_queue_nor_keep_it_probing() {
+    let client = client(|_| async {
+        sleep(secs(1)).await;
+        reply(200, &[rate_limit_headers(20, 0, 50), vec![("age", "3".into())]].concat(), "{}")
+    });
+    let start = Instant::now();
+    for found in join_all((0..30).map(|_| client.public().anchors())).await {
+        assert_eq!(found.unwrap().meta().rate_limit(), None);
     }
-    assert_eq!(start.elapsed(), Duration::ZERO);
+    assert_eq!(start.elapsed(), secs(2));
 }
 
 #[tokio::test(start_paused = true)]
 async fn queued_transfers_wait_for_as_long_as_the_others_move() {
-    let client = client(|_| async {
-        let drip = |_| async {
-            sleep(secs(1)).await;
-            Ok(vec![0; 2048].into())
-        };
-        reply(200, &[], super::streamed(stream::iter(0..200).then(drip)))
+    let requests = AtomicU32::new(0);
+    let client = super::client_with(1, move |mut request| {
+        let is_first = requests.fetch_add(1, Relaxed) == 0;
+        async move {
+            if is_first {
+                return reply(500, &[], "");
+            }
+            super::read_at_one_kib_a_second(request.body_mut().take().unwrap()).await;
+            reply(201, &[], ENVELOPE)
+        }
     });
-    let downloads = (0..70).map(|_| client.envelopes().download("env_1").bytes());
-    assert!(join_all(downloads).await.iter().all(Result::is_ok));
+    let uploads = (0..3).map(|_| client.files().upload(Upload::from_bytes("a.pdf", vec![0; 200 << 10])));
+    for upload in join_all(uploads).await {
+        upload.unwrap();
+    }
 }

@@ -15,6 +15,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::stream::{BoxStream, Stream, StreamExt};
 use http_body::Frame;
+use http_body_util::BodyExt;
 
 use crate::client::generated::OPERATIONS;
 use crate::engine::Engine;
@@ -89,6 +90,12 @@ const fn millis(count: u64) -> Duration {
 
 fn secs(count: u64) -> Duration {
     Duration::from_secs(count)
+}
+
+async fn read_at_one_kib_a_second(mut body: reqwest::Body) {
+    while let Some(frame) = body.frame().await {
+        tokio::time::sleep(millis(frame.unwrap().into_data().unwrap().len() as u64 * 1000 / 1024)).await;
+    }
 }
 
 fn streamed(chunks: impl Stream<Item = io::Result<Bytes>> + Send + 'static) -> reqwest::Body {

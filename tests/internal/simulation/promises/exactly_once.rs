@@ -101,7 +101,7 @@ fn plans(rng: &mut Rng) -> Vec<Plan> {
 
 /// Runs the job as a queue would: up to three times, for as long as `action()` allows.
 async fn follow_actions(client: &Client, mut plan: Plan) -> Vec<(Plan, End, Duration)> {
-    let mut runs = Vec::new();
+    let (mut runs, own_key) = (Vec::new(), plan.key.clone());
     while runs.len() < 3 {
         sleep(plan.start).await;
         let call = match plan.way {
@@ -124,7 +124,9 @@ async fn follow_actions(client: &Client, mut plan: Plan) -> Vec<(Plan, End, Dura
         runs.push((plan.clone(), end, start.elapsed()));
         match result.ok().and_then(Result::err) {
             Some(error) if error.action() == Action::Resume => plan.key = error.idempotency_key().cloned(),
-            Some(error) if matches!(error.action(), Action::RetryLater | Action::Halt) => {}
+            // A worker that looks only at the last action would forget a key that it was given earlier.
+            Some(error) if error.action() == Action::RetryLater => plan.key.clone_from(&own_key),
+            Some(error) if error.action() == Action::Halt => {}
             _ => break,
         }
         plan.run += 1;
