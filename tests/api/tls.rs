@@ -23,12 +23,11 @@ async fn one_connection_serves_every_call_and_another_the_files() {
 }
 
 #[tokio::test]
-async fn http_2_carries_concurrent_calls_on_one_connection() {
+async fn burst_on_a_new_client_opens_one_http_2_connection() {
     let server = TlsServer::start("127.0.0.1", "h2").await;
     let client = server.trusting_client();
-    client.envelopes().create(offer()).await.unwrap();
     try_join_all((0..50).map(|_| client.envelopes().create(offer()))).await.unwrap();
-    assert_eq!(server.connections(), [[Version::HTTP_2; 51]]);
+    assert_eq!(server.connections(), [[Version::HTTP_2; 50]]);
 }
 
 #[tokio::test]

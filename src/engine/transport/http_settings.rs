@@ -6,7 +6,7 @@ use http::HeaderName;
 use http::header::{ACCEPT, USER_AGENT};
 
 use super::classify::root_cause;
-use super::reqwest_text;
+use super::{handshake, reqwest_text};
 use crate::report::failure::Failure;
 use crate::report::kind::ErrorKind;
 use crate::request::reserved_headers::why_reserved;
@@ -46,6 +46,9 @@ impl HttpSettings {
             // A timeout resets only its own stream. It takes a failed ping to end a dead connection.
             false => http.http2_keep_alive_interval(PING_AFTER).http2_keep_alive_timeout(PING_TIMEOUT),
         };
+        if is_https && !is_transfer {
+            http = http.connector_layer(handshake::layer());
+        }
         if self.is_loopback {
             http = http.no_proxy();
         }

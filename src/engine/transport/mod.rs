@@ -1,6 +1,7 @@
 //! The sockets' side: connection pools, and retiring one that has gone dead.
 
 mod classify;
+mod handshake;
 pub(crate) mod http_settings;
 mod reqwest_text;
 
