@@ -46,7 +46,7 @@ pub(super) struct FileCheck {
 
 impl FileCheck {
     pub fn begin(accept: &str, head: &Head, framing: Framing) -> Result<Self, Failed> {
-        let (takes_anything, media_type) = (accept.contains("*/*"), head.media_type());
+        let (takes_anything, media_type) = (accept.contains("*/*"), head.media_type().to_ascii_lowercase());
         let wanted: Vec<_> =
             accept.split(',').map(str::trim).filter(|name| !name.contains("problem")).collect();
         let is_text =

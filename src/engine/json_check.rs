@@ -23,7 +23,7 @@ pub(super) fn check(operation: &Operation, head: &Head, body: &[u8]) -> Option<E
         return None;
     }
     let is_bracketed = matches!(body, [b'{', .., b'}'] | [b'[', .., b']']);
-    if is_bracketed && body.len() > SHORT && !operation.is_write() {
+    if is_bracketed && (begins_with_id(body) || body.len() > SHORT && !operation.is_write()) {
         return is_labelled_problem(head).then_some(Event::FalseSuccess);
     }
     if serde_json::from_slice::<IgnoredAny>(body).is_err() {
@@ -38,7 +38,7 @@ pub(super) fn check(operation: &Operation, head: &Head, body: &[u8]) -> Option<E
 /// All that can be told of a body that did not arrive whole.
 pub(super) fn is_unwanted_html(operation: &Operation, head: &Head) -> bool {
     !is_vouched_for(head)
-        && head.media_type() == "text/html"
+        && head.media_type().eq_ignore_ascii_case("text/html")
         && !["text/html", "*/*"].iter().any(|wanted| operation.accept.contains(wanted))
 }
 
@@ -47,8 +47,13 @@ fn is_vouched_for(head: &Head) -> bool {
     head.replayed() || head.deduplicated()
 }
 
+/// Nearly every success does, and then needs no pass but the one that decodes it.
+fn begins_with_id(body: &[u8]) -> bool {
+    body[1..].trim_ascii_start().starts_with(b"\"id\"")
+}
+
 fn is_labelled_problem(head: &Head) -> bool {
-    head.media_type() == "application/problem+json"
+    head.media_type().eq_ignore_ascii_case("application/problem+json")
 }
 
 /// A resource may well have a `title` or an `error`, but then it has an `id`. So may the result of a read, such

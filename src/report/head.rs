@@ -53,10 +53,10 @@ impl Head {
         REQUEST_IDS.into_iter().filter_map(|name| self.text(name)).find(|id| !id.is_empty())
     }
 
-    /// The `Content-Type` in lower case and without its parameters. It is empty if there is none.
-    pub fn media_type(&self) -> String {
+    /// The `Content-Type` without its parameters. It is empty if there is none.
+    pub fn media_type(&self) -> &str {
         let header = self.text(&CONTENT_TYPE).unwrap_or_default();
-        header.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
+        header.split(';').next().unwrap_or_default().trim()
     }
 
     fn text(&self, name: impl http::header::AsHeaderName) -> Option<&str> {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use memchr::memmem;
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
@@ -35,33 +36,46 @@ pub(crate) enum ExternalId {
 }
 
 /// A JSON object whose values are left as they were written.
-pub(super) struct Object<'a>(BTreeMap<String, &'a RawValue>);
+fn fields(body: &[u8]) -> Option<BTreeMap<String, &RawValue>> {
+    serde_json::from_slice(body).ok()
+}
 
-impl<'a> Object<'a> {
-    pub fn parse(body: &'a [u8]) -> Option<Self> {
-        serde_json::from_slice(body).ok().map(Self)
-    }
-
-    pub fn mentions_deduplication(&self) -> bool {
-        self.0.contains_key(EXTERNAL_ID) || self.0.contains_key(DEDUPE_ON)
-    }
-
-    pub fn asks_for(&self, dedupe: &Dedupe) -> bool {
-        let text = |name| serde_json::from_str::<String>(self.0.get(name)?.get()).ok();
-        text(EXTERNAL_ID).is_some_and(|id| !id.is_empty())
-            && text(DEDUPE_ON).is_some_and(|on| on == dedupe.on)
-    }
-
-    /// Done on the JSON, and last, so that no extra and no replaced body can undo it.
-    pub fn deduplicated(self, dedupe: &Dedupe, external_id: &str) -> Option<Vec<u8>> {
-        let (external_id, on) = (to_raw_value(external_id).ok()?, to_raw_value(dedupe.on).ok()?);
-        let mut fields = self.0;
-        fields.extend([(EXTERNAL_ID.into(), &*external_id), (DEDUPE_ON.into(), &*on)]);
-        serde_json::to_vec(&fields).ok()
-    }
+pub(super) fn mentions_deduplication(body: &[u8]) -> bool {
+    // The search spares most bodies from being parsed.
+    let has = |name: &str| {
+        memmem::find(body, name.as_bytes()).is_some()
+            && fields(body).is_some_and(|fields| fields.contains_key(name))
+    };
+    has(EXTERNAL_ID) || has(DEDUPE_ON)
 }
 
 impl Dedupe {
+    pub(super) fn is_asked_for(&self, body: &[u8]) -> bool {
+        let fields = fields(body).unwrap_or_default();
+        let text = |name| serde_json::from_str::<String>(fields.get(name)?.get()).ok();
+        text(EXTERNAL_ID).is_some_and(|id| !id.is_empty()) && text(DEDUPE_ON).is_some_and(|on| on == self.on)
+    }
+
+    /// Done on the JSON, and last, so that no extra and no replaced body can undo it.
+    pub(super) fn overwrite(&self, body: &[u8], external_id: &str) -> Option<Vec<u8>> {
+        let (external_id, on) = (to_raw_value(external_id).ok()?, to_raw_value(self.on).ok()?);
+        let mut fields = fields(body)?;
+        fields.extend([(EXTERNAL_ID.into(), &*external_id), (DEDUPE_ON.into(), &*on)]);
+        serde_json::to_vec(&fields).ok()
+    }
+
+    /// Puts both fields at the start of an object that has neither.
+    pub(super) fn prepend(&self, body: &[u8], external_id: &str) -> Option<Vec<u8>> {
+        let rest = body.strip_prefix(b"{")?;
+        let mut both =
+            serde_json::to_vec(&BTreeMap::from([(DEDUPE_ON, self.on), (EXTERNAL_ID, external_id)])).ok()?;
+        if rest != b"}" {
+            both.pop();
+            both = [&both, &b","[..], rest].concat();
+        }
+        Some(both)
+    }
+
     /// Why the `existing` resource cannot stand for `request`.
     ///
     /// A false alarm would invite a second contract, so whatever is absent or of another shape passes.

@@ -8,7 +8,7 @@ use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 use url::Url;
 
 use super::base_url::{BaseUrl, is_version};
-use super::dedupe::{ExternalId, Object};
+use super::dedupe::{ExternalId, mentions_deduplication};
 use super::draft::{Content, Draft, KeySource};
 use super::meter::Meter;
 use super::operation::{Operation, Returns};
@@ -112,15 +112,17 @@ impl Request {
         let (Some(dedupe), Body::Bytes(_, bytes)) = (self.operation.dedupe, &mut self.body) else {
             return None;
         };
-        let object = Object::parse(bytes)?;
-        let (whose, id) = match callers_id {
-            Some(id) => (ExternalId::Callers, Cow::from(id)),
-            None if object.mentions_deduplication() => {
-                return object.asks_for(dedupe).then_some(ExternalId::Callers);
+        let (whose, rewritten) = match callers_id {
+            Some(id) => (ExternalId::Callers, dedupe.overwrite(bytes, id)?),
+            None if mentions_deduplication(bytes) => {
+                return dedupe.is_asked_for(bytes).then_some(ExternalId::Callers);
             }
-            None => (ExternalId::Automatic, self.key.as_ref().filter(|_| automatic)?.external_id()?.into()),
+            None => {
+                let id = self.key.as_ref().filter(|_| automatic)?.external_id()?;
+                (ExternalId::Automatic, dedupe.prepend(bytes, &id)?)
+            }
         };
-        *bytes = object.deduplicated(dedupe, &id)?.into();
+        *bytes = rewritten.into();
         Some(whose)
     }
 

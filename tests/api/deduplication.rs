@@ -81,6 +81,25 @@ async fn callers_own_key_or_id_or_an_opt_out_leaves_the_bytes_alone() {
     assert_eq!(requests[4].text(), r#"{"externalId":"mine","template":"tpl_1"}"#);
 }
 
+/// A generated key is kept too, to resume its call.
+#[tokio::test]
+async fn bytes_under_a_generated_key_are_pinned() {
+    let wire = Wire::serving([created()]);
+    let create =
+        || wire.client().envelopes().create(offer()).idempotency_key("8841a1b2-c3d4-4e5f-8a9b-0c0709b78cfa");
+    let both = r#""dedupeOn":"external_id","externalId":"auto-8841a1b2c3d44e5f8a9b0c""#;
+    let cases = [
+        (create(), format!(r#"{{{both},"template":"tpl_1"}}"#)),
+        (create().json(&json!({})), format!("{{{both}}}")),
+        (create().json(&json!({"a": {"externalId": 1}})), format!(r#"{{{both},"a":{{"externalId":1}}}}"#)),
+        (create().json(&[1]), "[1]".to_owned()),
+    ];
+    for (call, expected) in cases {
+        call.await.unwrap();
+        assert_eq!(wire.requests().last().unwrap().text(), expected);
+    }
+}
+
 #[tokio::test]
 async fn id_that_belongs_to_another_contract_is_a_conflict() {
     let fake = FakeServer::start().await;

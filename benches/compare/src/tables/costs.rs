@@ -16,6 +16,7 @@ pub fn table() -> Table {
         Row::new("slow-link", slow_link),
         Row::new("upload", upload),
         Row::new("create-cpu", create_cpu),
+        Row::new("plain-cpu", plain_cpu),
         Row::new("list-cpu", list_cpu),
         Row::new("page-cpu", page_cpu),
     ];
@@ -57,6 +58,10 @@ impl Cost {
         let verdict = lead.map(|lead| verdicts(&[(format!("{}x", self.goal), lead >= self.goal)]));
         let cells = [Some(self.what.into()), ours.map(show), stock.map(show), lead.map(ratio), verdict];
         Ok(vec![cells.map(Option::unwrap_or_default).into()])
+    }
+
+    fn compare_cpu(&self, choice: &Choice) -> Result<Lines> {
+        self.compare(choice, |trial| Ok(trial.client.usage.cpu / self.requests as f64), time)
     }
 
     fn compare_time(&self, choice: &Choice) -> Result<Lines> {
@@ -115,6 +120,19 @@ fn create_cpu(choice: &Choice) -> Result<Lines> {
     cpu_per_request(choice, "CPU for a create, 64 at a time", work, 10_000, 0)
 }
 
+/// Without the handshakes that a stock client repeats at every `GOAWAY`.
+fn plain_cpu(choice: &Choice) -> Result<Lines> {
+    let cost = Cost {
+        what: "The same on plain HTTP/1.1, with no nginx",
+        work: Work::new(Task::Create, 20_000, 64),
+        server: Behaviour { front: Front::Direct, ..Behaviour::default() },
+        requests: 20_000,
+        rounds: 9,
+        goal: 1.0,
+    };
+    cost.compare_cpu(choice)
+}
+
 fn list_cpu(choice: &Choice) -> Result<Lines> {
     let pages = 32;
     let work = Work::all_at_once(Task::List { pages, page_size: 100, pause: Duration::ZERO }, 64);
@@ -135,5 +153,5 @@ fn cpu_per_request(
 ) -> Result<Lines> {
     let server = Behaviour { pages, page_size: 100, ..Behaviour::default() };
     let cost = Cost { what, work, server, requests, rounds: 9, goal: 1.0 };
-    cost.compare(choice, |trial| Ok(trial.client.usage.cpu / requests as f64), time)
+    cost.compare_cpu(choice)
 }

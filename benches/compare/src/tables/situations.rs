@@ -37,9 +37,9 @@ pub fn load() -> Table {
 /// Other sizes and latencies, which show whether tuning to the table above carries over. Do not tune to these.
 pub fn held_out() -> Table {
     let rows = vec![
-        outage(700, 150, 7).rejects_in(40).row("outage-2", &[TwiceAhead]),
-        overload(1600, 45, 12).rejects_in(25).row("overload-2", &[NEAR_FLOOR, TwiceAhead]),
-        rate_limit(900, 70, 250, 2).rejects_in(3).row("rate-limit-2", &[NEAR_FLOOR, TwiceAhead]),
+        outage(1300, 90, 11).rejects_in(30).row("outage-2", &[TwiceAhead]),
+        overload(2200, 160, 45).rejects_in(18).row("overload-2", &[NEAR_FLOOR, TwiceAhead]),
+        rate_limit(800, 55, 170, 3).rejects_in(6).row("rate-limit-2", &[NEAR_FLOOR, TwiceAhead]),
     ];
     Table { name: "held-out", columns: COLUMNS, rows }
 }
