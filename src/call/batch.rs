@@ -22,6 +22,8 @@ use crate::request::draft::Draft;
 
 type Finished<T> = (String, Result<Response<T>, Error>);
 type Running<T> = BoxFuture<'static, Finished<T>>;
+/// A row that could not be read has only its place, and the error.
+type Started<T> = Result<Running<T>, (String, Error)>;
 
 /// A batch: a [`Stream`] of each row's id and result, in the order in which they finish.
 ///
@@ -46,7 +48,7 @@ type Running<T> = BoxFuture<'static, Finished<T>>;
 #[must_use = "a batch does nothing until it is read"]
 pub struct Batch<'a, T> {
     /// `None` once it takes no more.
-    rows: Option<BoxStream<'a, Result<Running<T>, Finished<T>>>>,
+    rows: Option<BoxStream<'a, Started<T>>>,
     running: FuturesUnordered<Running<T>>,
     most_running: usize,
     stopping: BoxFuture<'static, ()>,
@@ -64,7 +66,7 @@ impl<'a, T: Send + 'static> Batch<'a, T> {
     ) -> Self {
         let engine = template.engine.clone();
         let calls = rows.enumerate().map(move |(index, row)| {
-            let (id, body) = row.map_err(|why| (format!("row {}", index + 1), Err(unreadable(&why))))?;
+            let (id, body) = row.map_err(|why| (format!("row {}", index + 1), unreadable(&why)))?;
             let mut invocation = template.clone();
             fill(&mut invocation.draft, id.clone(), body);
             Ok(super::perform(invocation, decode).map(|result| (id, result)).boxed())
@@ -125,9 +127,9 @@ impl<T> Stream for Batch<'_, T> {
         while let Some(rows) = this.rows.as_mut().filter(|_| this.running.len() < this.most_running) {
             match rows.poll_next_unpin(cx) {
                 Poll::Ready(Some(Ok(call))) => this.running.push(call),
-                Poll::Ready(Some(Err(unreadable))) => {
+                Poll::Ready(Some(Err((place, error)))) => {
                     (this.rows, this.is_halted) = (None, true);
-                    return Poll::Ready(Some(unreadable));
+                    return Poll::Ready(Some((place, Err(error))));
                 }
                 Poll::Ready(None) => this.rows = None,
                 Poll::Pending => break,
