@@ -6,13 +6,11 @@ use bytes::Bytes;
 use futures_util::stream::{self, PollNext};
 use futures_util::{StreamExt, future};
 use tokio::sync::mpsc;
-use tracing::Instrument;
 
-use super::Call;
 use super::partial_file::PartialFile;
 use super::relay::Relay;
 use super::streaming::Streaming;
-use crate::engine::trace;
+use super::{Call, run_traced};
 use crate::report::error::Error;
 use crate::report::response::Response;
 
@@ -39,14 +37,11 @@ impl<P> Call<Bytes, P> {
             let invocation = invocation?;
             let history = invocation.draft.history();
             let file = PartialFile::beside(&path).map_err(|failure| Error::not_applied(failure, history))?;
-            let span = trace::call(invocation.draft.name);
-            let result = invocation.run(file.writer()).instrument(span.clone()).await;
-            let result = result.and_then(|Response { meta, .. }| match file.keep() {
+            run_traced(invocation, file.writer(), |Response { meta, .. }| match file.keep() {
                 Ok(length) => Ok(Response { body: length, meta }),
                 Err(failure) => Err(meta.into_error(failure, Bytes::new())),
-            });
-            trace::end_call(&span, &result);
-            result
+            })
+            .await
         }
     }
 
@@ -70,10 +65,8 @@ impl<P> Call<Bytes, P> {
         let (reader, mut chunks) = mpsc::channel(1);
         let download = stream::once(async move {
             let invocation = invocation?;
-            let (span, relay) = (trace::call(invocation.draft.name), Relay::new(reader, &invocation.engine));
-            let result = invocation.run(relay).instrument(span.clone()).await;
-            trace::end_call(&span, &result);
-            result
+            let relay = Relay::new(reader, &invocation.engine);
+            run_traced(invocation, relay, Ok).await
         });
         let chunks = stream::poll_fn(move |cx| chunks.poll_recv(cx)).map(Ok);
         let failure = download.filter_map(|result| future::ready(result.err())).map(Err);

@@ -30,7 +30,7 @@ use tracing::Instrument;
 use self::read::Decode;
 use crate::engine::backoff::RetryPolicy;
 use crate::engine::run::Invocation;
-use crate::engine::sink::Buffer;
+use crate::engine::sink::{Buffer, Sink};
 use crate::engine::trace;
 use crate::report::action::Advice;
 use crate::report::error::{Assessment, Error};
@@ -260,12 +260,23 @@ impl<T, P> fmt::Debug for Call<T, P> {
 }
 
 /// Runs a call whose response fits in memory, and decodes that response.
-async fn perform<T>(invocation: Box<Invocation>, decode: Decode<T>) -> Result<Response<T>, Error> {
-    let (span, buffer) =
-        (trace::call(invocation.draft.name), Buffer::new(invocation.settings.max_response_size));
-    let result = invocation.run(buffer).instrument(span.clone()).await;
-    let result =
-        result.and_then(|Response { body, meta }| span.in_scope(|| read::response(meta, &body, decode)));
+fn perform<T>(
+    invocation: Box<Invocation>,
+    decode: Decode<T>,
+) -> impl Future<Output = Result<Response<T>, Error>> {
+    let buffer = Buffer::new(invocation.settings.max_response_size);
+    run_traced(invocation, buffer, move |Response { body, meta }| read::response(meta, &body, decode))
+}
+
+/// Runs a call in its span, which also covers `finish`, since a failure there is the call's too.
+async fn run_traced<T>(
+    invocation: Box<Invocation>,
+    sink: impl Sink,
+    finish: impl FnOnce(Response<Bytes>) -> Result<Response<T>, Error>,
+) -> Result<Response<T>, Error> {
+    let span = trace::call(invocation.draft.name);
+    let result = invocation.run(sink).instrument(span.clone()).await;
+    let result = result.and_then(|response| span.in_scope(|| finish(response)));
     trace::end_call(&span, &result);
     result
 }
