@@ -35,6 +35,10 @@ impl Ledger {
         }
     }
 
+    pub(super) fn rules(&self) -> Rules {
+        self.call
+    }
+
     pub(super) fn last(&self) -> Option<Event> {
         self.last
     }

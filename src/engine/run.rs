@@ -213,7 +213,7 @@ impl Run {
         place: &Place<'_>,
         spent: &mut Spent,
     ) -> Result<(Failure, Backoff), Failure> {
-        let (policy, rules, before) = (self.settings.retry, Rules::of(&self.request), self.ledger.last());
+        let (policy, rules, before) = (self.settings.retry, self.ledger.rules(), self.ledger.last());
         self.ledger.record(event);
         match (rules.rate_limit_is_final, self.ledger.is_in_doubt()) {
             (false, _) => self.clock.open_window(RetryWindow::KEY, sent),
