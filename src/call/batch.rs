@@ -116,19 +116,25 @@ fn unreadable(why: &str) -> Error {
     Error::new(failure, History::default(), assessment)
 }
 
+impl<T> Batch<'_, T> {
+    fn halt(&mut self) {
+        (self.rows, self.is_halted) = (None, true);
+    }
+}
+
 impl<T> Stream for Batch<'_, T> {
     type Item = Finished<T>;
 
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Finished<T>>> {
         let this = self.get_mut();
         if this.rows.is_some() && this.stopping.poll_unpin(cx).is_ready() {
-            (this.rows, this.is_halted) = (None, true);
+            this.halt();
         }
         while let Some(rows) = this.rows.as_mut().filter(|_| this.running.len() < this.most_running) {
             match rows.poll_next_unpin(cx) {
                 Poll::Ready(Some(Ok(call))) => this.running.push(call),
                 Poll::Ready(Some(Err((place, error)))) => {
-                    (this.rows, this.is_halted) = (None, true);
+                    this.halt();
                     return Poll::Ready(Some((place, Err(error))));
                 }
                 Poll::Ready(None) => this.rows = None,
@@ -137,9 +143,7 @@ impl<T> Stream for Batch<'_, T> {
         }
         let next = this.running.poll_next_unpin(cx);
         match &next {
-            Poll::Ready(Some((_, Err(error)))) if error.action() == Action::Halt => {
-                (this.rows, this.is_halted) = (None, true);
-            }
+            Poll::Ready(Some((_, Err(error)))) if error.action() == Action::Halt => this.halt(),
             Poll::Ready(None) if this.rows.is_some() => return Poll::Pending,
             _ => {}
         }
