@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use bonafide_sdk::{Client, ClientBuilder};
 use futures_util::future::try_join_all;
+use http::Version;
 use tokio::io::{AsyncReadExt, copy_bidirectional};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
-use crate::tls_server::TlsServer;
+use crate::tls_server::{BURST, TlsServer};
 use crate::wire::{builder, offer};
 
 #[derive(Debug, Clone, Copy)]
@@ -85,8 +86,9 @@ async fn pool_of_dead_http_1_connections_costs_one_attempt() {
     for death in [Death::Silent, Death::ResetOnUse] {
         let relay = Relay::start("http/1.1").await;
         let client = relay.builder().build().unwrap();
-        try_join_all((0..32).map(|_| client.envelopes().create(offer()))).await.unwrap();
-        assert!(relay.server.connections().len() > 10);
+        // Each has a connection to itself, so none is left half open, to join the pool alive.
+        try_join_all((0..BURST).map(|_| client.envelopes().get("burst"))).await.unwrap();
+        assert_eq!(relay.server.connections(), [[Version::HTTP_11]; BURST]);
 
         relay.death.send_replace(death);
         let call = client.envelopes().create(offer()).attempt_timeout(Duration::from_secs(3));

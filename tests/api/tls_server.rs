@@ -5,10 +5,13 @@ use std::sync::{Arc, Mutex};
 
 use bonafide_sdk::reqwest::{self, Certificate};
 use bonafide_sdk::{Client, ClientBuilder};
-use http::Version;
+use http::{Request, Response, Version};
+use hyper::body::Incoming;
+use hyper::service::service_fn;
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use hyper_util::server::conn::auto;
 use tokio::net::TcpListener;
+use tokio::sync::Barrier;
 use tokio::task::JoinSet;
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::ServerConfig;
@@ -16,6 +19,9 @@ use tokio_rustls::rustls::crypto::aws_lc_rs;
 use tokio_rustls::rustls::pki_types::PrivateKeyDer;
 
 use crate::wire::builder;
+
+/// Requests for the envelope `burst` are held until this many have arrived.
+pub const BURST: usize = 32;
 
 pub struct TlsServer {
     pub uri: String,
@@ -39,31 +45,20 @@ impl TlsServer {
         let uri = format!("https://{}", socket.local_addr().unwrap());
         let connections = Arc::<Mutex<Vec<Vec<Version>>>>::default();
         let (seen, mut listener) = (connections.clone(), JoinSet::new());
+        let burst = Arc::new(Barrier::new(BURST));
         listener.spawn(async move {
             for number in 0.. {
                 let (stream, _) = socket.accept().await.unwrap();
                 seen.lock().unwrap().push(Vec::new());
-                let Ok(stream) = acceptor.accept(stream).await else { continue };
-                let seen = seen.clone();
-                let service =
-                    hyper::service::service_fn(move |request: http::Request<hyper::body::Incoming>| {
-                        seen.lock().unwrap()[number].push(request.version());
-                        async {
-                            if request.uri().path().ends_with("/document") {
-                                // More than HTTP/2 buffers for a stream, or the system for a socket.
-                                return Ok(http::Response::new(format!("%PDF-{}", " ".repeat(16 << 20))));
-                            }
-                            let body = http::Response::new(reqwest::Body::wrap(request.into_body()));
-                            let length = reqwest::Response::from(body).bytes().await.unwrap().len();
-                            Ok::<_, Infallible>(http::Response::new(format!(
-                                r#"{{"id":"x","size":{length}}}"#
-                            )))
-                        }
-                    });
+                let (handshake, seen, burst) = (acceptor.accept(stream), seen.clone(), burst.clone());
+                let service = service_fn(move |request: Request<Incoming>| {
+                    seen.lock().unwrap()[number].push(request.version());
+                    respond(request, burst.clone())
+                });
+                // The handshake is the task's too, so that one which stalls keeps no other connection out.
                 tokio::spawn(async move {
-                    auto::Builder::new(TokioExecutor::new())
-                        .serve_connection(TokioIo::new(stream), service)
-                        .await
+                    let stream = TokioIo::new(handshake.await?);
+                    auto::Builder::new(TokioExecutor::new()).serve_connection(stream, service).await
                 });
             }
         });
@@ -87,4 +82,17 @@ impl TlsServer {
     pub fn connections(&self) -> Vec<Vec<Version>> {
         self.connections.lock().unwrap().clone()
     }
+}
+
+async fn respond(request: Request<Incoming>, burst: Arc<Barrier>) -> Result<Response<String>, Infallible> {
+    if request.uri().path().ends_with("/document") {
+        // More than HTTP/2 buffers for a stream, or the system for a socket.
+        return Ok(Response::new(format!("%PDF-{}", " ".repeat(16 << 20))));
+    }
+    if request.uri().path().ends_with("/burst") {
+        burst.wait().await;
+    }
+    let body = Response::new(reqwest::Body::wrap(request.into_body()));
+    let length = reqwest::Response::from(body).bytes().await.unwrap().len();
+    Ok(Response::new(format!(r#"{{"id":"x","size":{length}}}"#)))
 }
