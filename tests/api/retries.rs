@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use bonafide_sdk::Outcome::{Applied, NotApplied, Unknown};
 use bonafide_sdk::{Call, Client, Error, ErrorKind, Method, Outcome, RetryPolicy, Upload};
+use futures_util::future::join;
 use serde_json::Value;
 
 use crate::wire::{Step, Wire, answer, builder, closed_port, created, dropped, offer, problem, stalled};
@@ -99,14 +100,17 @@ async fn each_response_is_retried_or_not_as_the_table_says() {
 
 #[tokio::test]
 async fn stalled_response_is_retried_only_when_repeatable() {
-    let brief = Duration::from_millis(500);
-    for (first, unkeyed) in [(stalled(), Unknown), (created().stalled_midway(), Applied)] {
-        let found = tokio::join!(
-            then(first.clone(), |client| automatic_key(client).attempt_timeout(brief)),
-            then(first.clone(), |client| no_key(client).attempt_timeout(brief)),
-        );
-        assert_eq!(found, (Retries, Stops(unkeyed)));
-    }
+    // Only a stall may reach this limit, however busy the machine is.
+    let limit = Duration::from_secs(3);
+    let both = |first: Step| {
+        join(
+            then(first.clone(), move |client| automatic_key(client).attempt_timeout(limit)),
+            then(first, move |client| no_key(client).attempt_timeout(limit)),
+        )
+    };
+    let (before_head, in_body) = join(both(stalled()), both(created().stalled_midway())).await;
+    assert_eq!(before_head, (Retries, Stops(Unknown)));
+    assert_eq!(in_body, (Retries, Stops(Applied)));
 }
 
 #[tokio::test]
