@@ -47,7 +47,7 @@ impl Outline {
     /// The first `limit` items as they were written. This second pass reads no further than that.
     pub fn raw_items(&self, paging: &Paging, limit: usize) -> Vec<&RawValue> {
         let mut found = Vec::new();
-        let body = self.body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.body);
+        let body = json::without_bom(&self.body);
         let splitter = Splitter { name: paging.items, items: Some(Leading { limit, found: &mut found }) };
         // The body has been read once, so the only error is that of stopping early.
         _ = splitter.deserialize(&mut serde_json::Deserializer::from_slice(body));

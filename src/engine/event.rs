@@ -31,6 +31,14 @@ pub(crate) enum Event {
     Conflict,
 }
 
+impl Event {
+    /// A 429 that says "not now": it names the rate limit, a wait, or no other cause.
+    pub fn is_rate_limit(self) -> bool {
+        let Self::Rejected { status: 429, reason, names_a_wait, .. } = self else { return false };
+        names_a_wait || matches!(reason, Reason::RateLimited | Reason::NoProblem | Reason::Unnamed)
+    }
+}
+
 /// What an error response's problem says.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Reason {

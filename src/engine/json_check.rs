@@ -18,7 +18,7 @@ const ERROR_FIELDS: [&str; 7] =
 
 /// [`Event::Foreign`] or [`Event::FalseSuccess`], if the 2xx is one of them.
 pub(super) fn check(operation: &Operation, head: &Head, body: &[u8]) -> Option<Event> {
-    let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body).trim_ascii();
+    let body = json::without_bom(body).trim_ascii();
     if body.is_empty() || is_vouched_for(head) {
         return None;
     }

@@ -84,8 +84,7 @@ pub(super) fn decide(event: Event, call: Rules, rides_out_outages: bool) -> Deci
         Rejected { status: 429, replayed: true, .. } if call.can_renew_key() => RenewKey,
         Rejected { status: 429, replayed: true, .. } => Stop,
         Rejected { status: 429, reason: RateLimited, .. } => Requeue,
-        Rejected { status: 429, reason: NoProblem | Unnamed, .. }
-        | Rejected { status: 429, names_a_wait: true, .. } => if_repeatable(Requeue),
+        Rejected { status: 429, .. } if event.is_rate_limit() => if_repeatable(Requeue),
         Rejected { status: 409, reason: InProgress, .. } => if_repeatable(Wait),
 
         Rejected { status: 501 | 505, .. } => Stop,

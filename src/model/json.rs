@@ -21,8 +21,7 @@ pub(crate) fn decode_with<'a, S: DeserializeSeed<'a>>(
     seed: impl Fn() -> S,
 ) -> Result<S::Value, Unreadable> {
     // One check of the whole body is faster than one for each string in it.
-    let text = str::from_utf8(body).map_err(|_| Unreadable("it is not UTF-8".into()))?;
-    let text = text.trim_start_matches('\u{feff}');
+    let text = str::from_utf8(without_bom(body)).map_err(|_| Unreadable("it is not UTF-8".into()))?;
     let mut json = serde_json::Deserializer::from_str(text);
     let decoded = seed().deserialize(&mut json).and_then(|value| json.end().map(|()| value));
     decoded.map_err(|error| {
@@ -33,6 +32,11 @@ pub(crate) fn decode_with<'a, S: DeserializeSeed<'a>>(
             }),
         })
     })
+}
+
+/// RFC 8259 lets a reader ignore a byte order mark, and serde_json does not.
+pub(crate) fn without_bom(body: &[u8]) -> &[u8] {
+    body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body)
 }
 
 /// Replaces each byte that is not UTF-8, and each half of a surrogate pair that lacks the other, if there is any.

@@ -40,20 +40,15 @@ fn fields(body: &[u8]) -> Option<BTreeMap<String, &RawValue>> {
     serde_json::from_slice(body).ok()
 }
 
-pub(super) fn mentions_deduplication(body: &[u8]) -> bool {
-    // The search spares most bodies from being parsed.
-    let has = |name: &str| {
-        memmem::find(body, name.as_bytes()).is_some()
-            && fields(body).is_some_and(|fields| fields.contains_key(name))
-    };
-    has(EXTERNAL_ID) || has(DEDUPE_ON)
-}
-
 impl Dedupe {
-    pub(super) fn is_asked_for(&self, body: &[u8]) -> bool {
-        let fields = fields(body).unwrap_or_default();
-        let text = |name| serde_json::from_str::<String>(fields.get(name)?.get()).ok();
-        text(EXTERNAL_ID).is_some_and(|id| !id.is_empty()) && text(DEDUPE_ON).is_some_and(|on| on == self.on)
+    /// Whether the body asks for deduplication by itself. `None` if it has neither field, and so leaves that open.
+    pub(super) fn is_asked_for(&self, body: &[u8]) -> Option<bool> {
+        let names = [EXTERNAL_ID, DEDUPE_ON];
+        // The search spares most bodies from being parsed.
+        names.iter().find_map(|name| memmem::find(body, name.as_bytes()))?;
+        let fields = fields(body).filter(|fields| names.iter().any(|name| fields.contains_key(*name)))?;
+        let [id, on] = names.map(|name| serde_json::from_str::<String>(fields.get(name)?.get()).ok());
+        Some(id.is_some_and(|id| !id.is_empty()) && on.is_some_and(|on| on == self.on))
     }
 
     /// Done on the JSON, and last, so that no extra and no replaced body can undo it.

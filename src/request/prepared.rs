@@ -8,7 +8,7 @@ use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 use url::Url;
 
 use super::base_url::{BaseUrl, is_version};
-use super::dedupe::{ExternalId, mentions_deduplication};
+use super::dedupe::ExternalId;
 use super::draft::{Content, Draft, KeySource};
 use super::meter::Meter;
 use super::operation::{Operation, Returns};
@@ -114,10 +114,10 @@ impl Request {
         };
         let (whose, rewritten) = match callers_id {
             Some(id) => (ExternalId::Callers, dedupe.overwrite(bytes, id)?),
-            None if mentions_deduplication(bytes) => {
-                return dedupe.is_asked_for(bytes).then_some(ExternalId::Callers);
-            }
             None => {
+                if let Some(is_asked_for) = dedupe.is_asked_for(bytes) {
+                    return is_asked_for.then_some(ExternalId::Callers);
+                }
                 let id = self.key.as_ref().filter(|_| automatic)?.external_id()?;
                 (ExternalId::Automatic, dedupe.prepend(bytes, &id)?)
             }

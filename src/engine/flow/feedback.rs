@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use http::StatusCode;
 
-use crate::engine::event::Reason::{NoProblem, RateLimited, Unnamed};
 use crate::engine::event::{Event, Failed};
 use crate::report::head::Head;
 use crate::report::rate_limit;
@@ -64,8 +63,7 @@ impl Feedback {
             Event::Unprocessed | Event::Misconfigured | Event::Withheld => return Self::UNSENT,
             Event::NoConnection => return Self { load: shed(false), ..Self::UNSENT },
             Event::Rejected { replayed: true, .. } => Load::Served,
-            Event::Rejected { status: 429, reason: RateLimited | NoProblem | Unnamed, .. }
-            | Event::Rejected { status: 429, names_a_wait: true, .. } => shed(true),
+            Event::Rejected { .. } if event.is_rate_limit() => shed(true),
             Event::Lost | Event::Rejected { status: 502..=504, .. } => shed(false),
             Event::Foreign | Event::Cut { .. } | Event::Rejected { status: 408 | 500.., .. } => Load::Faulty,
             Event::Rejected { .. } | Event::FalseSuccess | Event::Unusable | Event::Conflict => Load::Served,
