@@ -52,7 +52,9 @@ impl PinnedFile {
         stream::try_unfold(Some(Box::new(reading)), |reading| async move {
             let Some(mut reading) = reading else { return Ok(None) };
             let pinned = reading.pinned.clone();
-            let (chunk, reading) = spawn_blocking(move || (reading.next_chunk(), reading))
+            // Made here, or the allocator would keep one for each thread of the blocking pool.
+            let buffer = Vec::with_capacity(reading.left.min(READ_SIZE) as usize + 1);
+            let (chunk, reading) = spawn_blocking(move || (reading.next_chunk(buffer), reading))
                 .await
                 .map_err(|stopped| pinned.unreadable(stopped.into()))?;
             Ok(Some((chunk?, Some(reading).filter(|reading| reading.left > 0))))
@@ -88,7 +90,7 @@ struct Reading {
 }
 
 impl Reading {
-    fn next_chunk(&mut self) -> Result<Bytes, Failure> {
+    fn next_chunk(&mut self, mut chunk: Vec<u8>) -> Result<Bytes, Failure> {
         let pinned = &*self.pinned;
         let file = match &mut self.file {
             Some(file) => file,
@@ -98,7 +100,6 @@ impl Reading {
         self.left -= wanted;
         // At the end, one byte more shows whether the file really ends there.
         let asked = wanted + u64::from(self.left == 0);
-        let mut chunk = Vec::with_capacity(asked as usize);
         file.take(asked).read_to_end(&mut chunk).map_err(|cause| pinned.unreadable(cause))?;
         if chunk.len() as u64 != wanted {
             return Err(pinned.changed());
