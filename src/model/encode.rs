@@ -2,70 +2,87 @@
 
 use std::collections::BTreeMap;
 
-use serde::ser::{Error, Serialize, Serializer};
-use serde_json::{Map, Value};
+use serde::{Serialize, Serializer, ser};
+use serde_json::{Value, json};
 
 use super::Timestamp;
 
 /// A type that a generated field can hold, as JSON.
 pub(crate) trait Encode {
-    fn to_json(&self) -> Value;
+    fn view(&self) -> View<'_>;
+
+    fn to_json(&self) -> Value {
+        json!(self.view())
+    }
 }
 
-/// Writes the fields sorted by name at every depth, whichever features serde_json was built with.
-pub(crate) fn write_sorted<S: Serializer>(mut value: Value, serializer: S) -> Result<S::Ok, S::Error> {
-    value.sort_all_objects();
-    value.serialize(serializer)
+/// JSON that borrows its text, with the fields sorted by name at every depth.
+#[derive(Serialize)]
+#[serde(untagged)]
+pub(crate) enum View<'a> {
+    Text(&'a str),
+    List(Vec<Self>),
+    Object(BTreeMap<&'a str, Self>),
+    Owned(Value),
 }
 
-/// Writes any value through [`write_sorted`].
+impl View<'_> {
+    /// Sorts `value`, whichever features serde_json was built with.
+    pub fn of(value: impl Into<Value>) -> Self {
+        let mut value = value.into();
+        value.sort_all_objects();
+        Self::Owned(value)
+    }
+}
+
+/// Writes any value with its fields sorted.
 pub(crate) struct Sorted<T>(pub T);
 
 impl<T: Serialize> Serialize for Sorted<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        write_sorted(serde_json::to_value(&self.0).map_err(S::Error::custom)?, serializer)
+        View::of(serde_json::to_value(&self.0).map_err(ser::Error::custom)?).serialize(serializer)
     }
 }
 
 /// An object of these fields. A field's value wins over its `null`, and an extra over both.
-pub(crate) fn object(
+pub(crate) fn object<'a>(
     nulls: &Nulls,
-    fields: &mut [(&str, Option<Value>)],
-    extra: &BTreeMap<String, Value>,
-) -> Value {
-    let mut object = Map::new();
-    object.extend(nulls.0.iter().map(|name| ((*name).to_owned(), Value::Null)));
-    object.extend(fields.iter_mut().filter_map(|(name, value)| value.take().map(|it| ((*name).into(), it))));
-    object.extend(extra.iter().map(|(name, value)| (name.clone(), value.clone())));
-    Value::Object(object)
+    fields: &[(&'a str, Option<&'a dyn Encode>)],
+    extra: &'a BTreeMap<String, Value>,
+) -> View<'a> {
+    let mut object = BTreeMap::new();
+    object.extend(nulls.0.iter().map(|name| (*name, View::of(()))));
+    object.extend(fields.iter().filter_map(|&(name, value)| Some((name, value?.view()))));
+    object.extend(extra.iter().map(|(name, value)| (name.as_str(), value.view())));
+    View::Object(object)
 }
 
 macro_rules! encodes {
-    ($($(<$inner:ident>)? for $ty:ty: |$value:ident| $json:expr;)*) => {$(
+    ($($(<$inner:ident>)? for $ty:ty: |$value:ident| $view:expr;)*) => {$(
         impl$(<$inner: Encode>)? Encode for $ty {
-            fn to_json(&self) -> Value {
+            fn view(&self) -> View<'_> {
                 let $value = self;
-                $json.into()
+                $view
             }
         }
     )*};
 }
 
 encodes! {
-    for bool: |flag| *flag;
-    for i32: |number| *number;
-    for i64: |number| *number;
-    for u32: |number| *number;
-    for u64: |number| *number;
+    for bool: |flag| View::of(*flag);
+    for i32: |number| View::of(*number);
+    for i64: |number| View::of(*number);
+    for u32: |number| View::of(*number);
+    for u64: |number| View::of(*number);
     // `3`, and not `3.0`: a document's `number` is often an integer to its server.
-    for f64: |number| whole(*number).map_or(Value::from(*number), Value::from);
-    for String: |text| text.as_str();
-    for Timestamp: |timestamp| timestamp.as_str();
-    for Value: |value| value.clone();
-    <T> for Box<T>: |inner| T::to_json(inner);
-    <T> for Option<T>: |inner| inner.as_ref().map(T::to_json);
-    <T> for Vec<T>: |items| Value::from_iter(items.iter().map(T::to_json));
-    <T> for BTreeMap<String, T>: |map| Value::from_iter(map.iter().map(|(name, it)| (name, it.to_json())));
+    for f64: |number| whole(*number).map_or(View::of(*number), View::of);
+    for String: |text| View::Text(text);
+    for Timestamp: |timestamp| View::Text(timestamp.as_str());
+    for Value: |value| View::of(value.clone());
+    <T> for Box<T>: |inner| T::view(inner);
+    <T> for Option<T>: |inner| inner.as_ref().map_or(View::of(()), T::view);
+    <T> for Vec<T>: |items| View::List(items.iter().map(T::view).collect());
+    <T> for BTreeMap<String, T>: |map| View::Object(map.iter().map(|(name, it)| (&**name, it.view())).collect());
 }
 
 /// `number` as an integer, if it is one for certain. Above 2^53 it may have been rounded.

@@ -23,7 +23,7 @@ pub(crate) mod union;
 pub use convert::{IntoOption, Pair};
 pub(crate) use convert::{from_text, list, map, text};
 pub(crate) use decode::{Decode, Decoded, OnMismatch, Rejected, Slot, deserialize};
-pub(crate) use encode::{Encode, Nulls, Sorted, drop_zero_fractions};
+pub(crate) use encode::{Encode, Nulls, Sorted, View, drop_zero_fractions};
 pub(crate) use fields::{Borrowed, Fields};
 pub(crate) use fit::Constant;
 pub(crate) use object::object;
@@ -36,7 +36,7 @@ macro_rules! serde_traits {
     ($name:ident) => {
         impl serde::Serialize for $name {
             fn serialize<S_: serde::Serializer>(&self, serializer: S_) -> Result<S_::Ok, S_::Error> {
-                model::encode::write_sorted(model::Encode::to_json(self), serializer)
+                serde::Serialize::serialize(&model::Encode::view(self), serializer)
             }
         }
 

@@ -30,8 +30,8 @@ macro_rules! object {
         }
 
         impl model::Encode for $object {
-            fn to_json(&self) -> serde_json::Value {
-                let fields = &mut [$(($name, model::object!(@get $presence self.$field).map(model::Encode::to_json))),*];
+            fn view(&self) -> model::View<'_> {
+                let fields = &[$(($name, model::object!(@get $presence self.$field).map(|it| it as _))),*];
                 model::encode::object([$(&self.$nulls,)? &model::Nulls::default()][0], fields, &self.extra)
             }
         }
@@ -52,8 +52,8 @@ macro_rules! object {
                 }
                 let is_incomplete = false $(|| model::object!(@is_required $presence) && $field.is_none())*;
                 if is_incomplete && fields.on == model::OnMismatch::Keep {
-                    let read = &mut [$(($name, $field.as_ref().map(model::Encode::to_json))),*];
-                    return Ok(Err(model::encode::object(&fields.nulls, read, &fields.extra)));
+                    let read = &[$(($name, $field.as_ref().map(|it| it as _))),*];
+                    return Ok(Err(serde_json::json!(model::encode::object(&fields.nulls, read, &fields.extra))));
                 }
                 Ok(Ok(Self {
                     $($field: model::object!(@finish $presence $field $name),)*

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::fit::{Fit, Misfit};
-use super::{Decode, Encode};
+use super::{Decode, Encode, View};
 
 /// How a `String` field that is named as an id is read: from text, or from an integer as its digits.
 pub(crate) struct IdText(pub String);
@@ -15,8 +15,8 @@ impl From<IdText> for String {
 }
 
 impl Encode for IdText {
-    fn to_json(&self) -> Value {
-        self.0.to_json()
+    fn view(&self) -> View<'_> {
+        self.0.view()
     }
 }
 
@@ -165,8 +165,8 @@ macro_rules! textual {
         }
 
         impl model::Encode for $name {
-            fn to_json(&self) -> serde_json::Value {
-                self.as_str().into()
+            fn view(&self) -> model::View<'_> {
+                model::View::Text(self.as_str())
             }
         }
 

@@ -18,11 +18,11 @@ macro_rules! union {
         }
 
         impl model::Encode for $union {
-            fn to_json(&self) -> serde_json::Value {
-                match self {
+            fn view(&self) -> model::View<'_> {
+                model::View::of(match self {
                     $(Self::$label(inner) => model::union::tagged(inner, $tag, &$tags),)*
                     Self::Other(value) => value.clone(),
-                }
+                })
             }
         }
 
