@@ -11,6 +11,7 @@ use futures_util::stream::{BoxStream, FuturesUnordered, Stream, StreamExt};
 use super::batch_report::Report;
 use super::read::Decode;
 use super::rows::ReadRow;
+use crate::engine::lane::Lane;
 use crate::engine::run::Invocation;
 use crate::report::action::{Action, Advice};
 use crate::report::error::{Assessment, Error};
@@ -65,11 +66,12 @@ impl<'a, T: Send + 'static> Batch<'a, T> {
         fill: fn(&mut Draft, String, Body),
     ) -> Self {
         let engine = template.engine.clone();
+        let lane = Lane::default();
         let calls = rows.enumerate().map(move |(index, row)| {
             let (id, body) = row.map_err(|why| (format!("row {}", index + 1), unreadable(&why)))?;
             let mut invocation = template.clone();
             fill(&mut invocation.draft, id.clone(), body);
-            Ok(super::perform(invocation, decode).map(|result| (id, result)).boxed())
+            Ok(lane.scope(super::perform(invocation, decode)).map(|result| (id, result)).boxed())
         });
         Self {
             rows: Some(calls.boxed()),

@@ -3,6 +3,7 @@
 use std::time::Duration;
 use std::{env, fmt};
 
+use bytes::Bytes;
 use http::HeaderMap;
 
 use super::Client;
@@ -13,6 +14,7 @@ use crate::engine::hooks::Hooks;
 use crate::engine::settings::Settings;
 use crate::engine::transport::Transport;
 use crate::engine::transport::http_settings::{Adjustment, HttpSettings};
+use crate::engine::transport::service::{BoxError, Service};
 use crate::report::api_key::ApiKey;
 use crate::report::attempt::Attempt;
 use crate::report::error::Error;
@@ -47,6 +49,7 @@ pub struct ClientBuilder {
     max_in_flight: Option<usize>,
     hooks: Hooks,
     adjustments: Vec<Adjustment>,
+    service: Option<Service>,
 }
 
 struct Setting {
@@ -194,6 +197,34 @@ impl ClientBuilder {
         self
     }
 
+    /// Sends every request through a tower service, in place of reqwest: an axum `Router`, a stack of
+    /// middleware, or a recording. Keys, retries, flow control and outcomes all sit above it.
+    ///
+    /// The service must neither retry nor follow a redirect. A `reqwest::Error` from it is judged as usual, and
+    /// after any other error the request may have run. [`configure_http`](Self::configure_http) has no effect on it.
+    ///
+    /// ```
+    /// use axum::{Router, routing::get};
+    /// use bonafide_sdk::Client;
+    ///
+    /// # #[tokio::main] async fn main() -> Result<(), bonafide_sdk::Error> {
+    /// let router = Router::new().route("/v1/envelopes/{id}", get(async || r#"{"id": "env_1"}"#));
+    /// let client = Client::builder().api_key("key").transport(router).build()?;
+    /// assert_eq!(client.envelopes().get("env_1").await?.id, "env_1");
+    /// # Ok(()) }
+    /// ```
+    pub fn transport<S, B>(mut self, service: S) -> Self
+    where
+        S: tower_service::Service<http::Request<reqwest::Body>, Response = http::Response<B>>,
+        S: Clone + Send + Sync + 'static,
+        S::Error: Into<BoxError>,
+        S::Future: Send,
+        B: http_body::Body<Data: Into<Bytes>, Error: Into<BoxError>> + Send + 'static,
+    {
+        self.service = Some(Service::new(service));
+        self
+    }
+
     /// Makes the client. Nothing is sent.
     ///
     /// # Errors
@@ -219,12 +250,13 @@ impl ClientBuilder {
         if max_in_flight == 0 {
             return Err(Failure::new(ErrorKind::Config, "`max_in_flight` is 0, so no call could be sent"));
         }
-        let transport = Transport::new(HttpSettings {
+        let http = HttpSettings {
             is_loopback: base_url.is_loopback(),
             attempt_timeout: self.settings.attempt_timeout,
             max_in_flight,
             adjustments: self.adjustments,
-        });
+        };
+        let transport = Transport::new(http, self.service);
         transport.check(base_url.url())?;
         let engine = Engine::new(base_url, OPERATIONS, max_in_flight, transport, self.hooks);
         Ok(Client { engine: engine.into(), api_key, settings: self.settings })

@@ -31,7 +31,36 @@ pub(crate) enum Event {
     Conflict,
 }
 
+/// What an attempt tells flow control about the server.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Signal {
+    /// Nothing, since the request did not leave.
+    Unsent,
+    Unreachable,
+    /// A 5xx, a timeout, or a response that is cut short or is not the API's.
+    Failing,
+    RateLimited,
+    /// The server is still working on it.
+    InProgress,
+    /// It was served, if only with an error of its own.
+    Served,
+}
+
 impl Event {
+    pub fn signal(self) -> Signal {
+        match self {
+            Self::Unprocessed | Self::Misconfigured | Self::Withheld => Signal::Unsent,
+            Self::NoConnection => Signal::Unreachable,
+            Self::Rejected { replayed: true, .. } => Signal::Served,
+            Self::Rejected { .. } if self.is_rate_limit() => Signal::RateLimited,
+            Self::Rejected { reason: Reason::InProgress, .. } => Signal::InProgress,
+            Self::Lost | Self::Foreign | Self::Cut { .. } | Self::Rejected { status: 408 | 500.., .. } => {
+                Signal::Failing
+            }
+            Self::Rejected { .. } | Self::FalseSuccess | Self::Unusable | Self::Conflict => Signal::Served,
+        }
+    }
+
     /// A 429 that says "not now": it names the rate limit, a wait, or no other cause.
     pub fn is_rate_limit(self) -> bool {
         let Self::Rejected { status: 429, reason, names_a_wait, .. } = self else { return false };

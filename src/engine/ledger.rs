@@ -1,12 +1,18 @@
 //! What a call's attempts prove about its effect, and so what its caller should do.
 
+use std::time::Duration;
+
+use tokio::time::Instant;
+
 use super::event::Event::{self, *};
 use super::event::Reason::{self, InProgress, KeyReused, NoProblem, RateLimited};
-use super::retry::{self, Rules};
+use super::retry::{self, Decision, Outages, Rules};
 use crate::report::action::{Action, Advice};
 use crate::report::error::Assessment;
+use crate::report::idempotency_key::IdempotencyKey;
 use crate::report::outcome::Outcome;
 use crate::request::dedupe::ExternalId;
+use crate::request::prepared::Request;
 
 pub(crate) struct Ledger {
     call: Rules,
@@ -16,15 +22,25 @@ pub(crate) struct Ledger {
     /// An attempt may have done the work without the key remembering it.
     saw_5xx: bool,
     last: Option<Event>,
+    before_last: Option<Event>,
+    first_sent: Option<Instant>,
 }
 
 impl Ledger {
     pub fn new(call: Rules) -> Self {
-        Self { call, doubtful: 0, applied: false, saw_5xx: false, last: None }
+        Self {
+            call,
+            doubtful: 0,
+            applied: false,
+            saw_5xx: false,
+            last: None,
+            before_last: None,
+            first_sent: None,
+        }
     }
 
     pub fn record(&mut self, event: Event) {
-        self.last = Some(event);
+        self.before_last = self.last.replace(event);
         self.applied |= matches!(event, Unusable | Cut { status: 200..=299 });
         self.saw_5xx |= matches!(event, Rejected { status: 500.., .. } | Cut { status: 500.. });
         match event {
@@ -32,6 +48,27 @@ impl Ledger {
             // What is running is a doubtful attempt already counted, or else an earlier call's.
             Rejected { reason: InProgress, .. } => self.doubtful = self.doubtful.max(1),
             _ => {}
+        }
+    }
+
+    pub(super) fn note_send(&mut self, now: Instant) {
+        self.first_sent.get_or_insert(now);
+    }
+
+    /// What to do after the last attempt.
+    pub(super) fn decide(&self, outages: Outages) -> Decision {
+        self.last.map_or(Decision::Stop, |event| retry::decide(event, self.call, outages))
+    }
+
+    /// How long the server asks to be left alone, given the last response's header.
+    pub(super) fn requested_wait(&self, header: Option<Duration>) -> Option<Duration> {
+        retry::requested_wait(self.last?, self.before_last, header)
+    }
+
+    /// Makes the change to the request that `decision` calls for, before the next attempt.
+    pub(super) fn amend(&mut self, decision: Decision, request: &mut Request) {
+        if decision == Decision::RenewKey {
+            request.key = request.key.as_ref().and_then(IdempotencyKey::renewed);
         }
     }
 

@@ -69,12 +69,20 @@ pub(super) enum Decision {
     RenewKey,
 }
 
-/// `rides_out_outages` is false where the caller limits the attempts, or the host has never responded.
-pub(super) fn decide(event: Event, call: Rules, rides_out_outages: bool) -> Decision {
+/// What is known beyond the call.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Outages {
+    /// False where the caller limits the attempts, or the host has never responded.
+    pub are_ridden_out: bool,
+    /// Other calls are failing too, with no success between.
+    pub is_widespread: bool,
+}
+
+pub(super) fn decide(event: Event, call: Rules, outages: Outages) -> Decision {
     use Decision::{RenewKey, Requeue, Retry, Stop, Wait};
 
     let if_repeatable = |decision| if call.is_repeatable() { decision } else { Stop };
-    let not_now = if rides_out_outages { Requeue } else { Retry };
+    let not_now = if outages.are_ridden_out { Requeue } else { Retry };
     match event {
         Unprocessed => Requeue,
         NoConnection => not_now,
@@ -88,7 +96,8 @@ pub(super) fn decide(event: Event, call: Rules, rides_out_outages: bool) -> Deci
         Rejected { status: 409, reason: InProgress, .. } => if_repeatable(Wait),
 
         Rejected { status: 501 | 505, .. } => Stop,
-        Lost | Rejected { status: 502..=504, .. } if !call.can_double() => not_now,
+        Lost | Rejected { status: 502..=504 | 520..=527 | 530, .. } if !call.can_double() => not_now,
+        Rejected { status: 500..=599, .. } if outages.is_widespread && !call.can_double() => not_now,
         Lost | Foreign | Cut { .. } | Rejected { status: 408 | 500..=599, .. } => if_repeatable(Retry),
         Rejected { .. } => Stop,
     }
@@ -117,7 +126,7 @@ pub(super) fn is_transient(event: Event, call: Rules) -> bool {
             replayed: false,
             ..
         } => true,
-        _ => decide(event, Rules { is_idempotent: true, ..call }, false) != Decision::Stop,
+        _ => decide(event, Rules { is_idempotent: true, ..call }, Outages::default()) != Decision::Stop,
     }
 }
 

@@ -13,7 +13,7 @@ use super::deadline::{Clock, Expired, RetryWindow, after};
 use super::event::{Event, Failed};
 use super::flow::{Place, TooLate};
 use super::ledger::Ledger;
-use super::retry::{self, Decision, Rules};
+use super::retry::{Decision, Outages, Rules};
 use super::settings::Settings;
 use super::sink::Sink;
 use super::{Engine, attempt, trace};
@@ -23,7 +23,6 @@ use crate::report::error::{Assessment, Error};
 use crate::report::failure::Failure;
 use crate::report::head::Head;
 use crate::report::history::History;
-use crate::report::idempotency_key::IdempotencyKey;
 use crate::report::kind::ErrorKind;
 use crate::report::outcome::Outcome;
 use crate::report::response::{Meta, Response};
@@ -162,10 +161,17 @@ impl Run {
 
             self.history.attempts = self.history.attempts.saturating_add(1);
             let (start, start_by_wall) = (Instant::now(), SystemTime::now());
+            self.ledger.note_send(start);
             trace::waited(start - queued_at);
             let span = trace::attempt(&self.request, self.history.attempts);
             // Boxed, so that a queued call need not have room for it.
-            let attempt = Box::pin(attempt::run(&engine, &self.request, permit, (&self.clock, start), sink));
+            let attempt = Box::pin(attempt::run(
+                &engine,
+                (&self.request, &self.ledger),
+                permit,
+                (&self.clock, start),
+                sink,
+            ));
             let result = attempt.instrument(span.clone()).await;
 
             let status = match &result {
@@ -221,7 +227,8 @@ impl Run {
             (true, false) => {}
         }
         let rides_out_outages = policy.attempts.is_none() && self.engine.has_responded.load(Relaxed);
-        let decision = retry::decide(event, rules, rides_out_outages);
+        let decision =
+            self.ledger.decide(Outages { are_ridden_out: rides_out_outages, is_widespread: false });
         spent.faults += u32::from(decision == Decision::Retry);
         if decision == Decision::Stop
             || policy.never
@@ -233,7 +240,7 @@ impl Run {
             return Err(shut_down(Some(failure)));
         }
 
-        failure.retry_after = retry::requested_wait(event, before, failure.retry_after);
+        failure.retry_after = self.ledger.requested_wait(failure.retry_after);
         let requested = failure.retry_after.unwrap_or_default();
         // A closed connection needs no rest, and a probing group's wait stands in for the call's own.
         let needs_no_backoff = event == Event::Unprocessed && before != Some(event)
@@ -276,9 +283,7 @@ impl Run {
             }
             sleep_until(end.min(cutoff)).await;
         }
-        if decision == Decision::RenewKey {
-            self.request.key = self.request.key.as_ref().and_then(IdempotencyKey::renewed);
-        }
+        self.ledger.amend(decision, &mut self.request);
         Ok(())
     }
 

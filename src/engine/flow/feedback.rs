@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use http::StatusCode;
 
-use crate::engine::event::{Event, Failed};
+use crate::engine::event::{Event, Failed, Signal};
 use crate::report::head::Head;
 use crate::report::rate_limit;
 
@@ -59,14 +59,15 @@ impl Feedback {
 
     pub fn of_failure(Failed { event, failure }: &Failed) -> Self {
         let shed = |is_rate_limit| Load::Shed(Shed { is_rate_limit, retry_after: failure.retry_after });
-        let load = match *event {
-            Event::Unprocessed | Event::Misconfigured | Event::Withheld => return Self::UNSENT,
-            Event::NoConnection => return Self { load: shed(false), ..Self::UNSENT },
-            Event::Rejected { replayed: true, .. } => Load::Served,
-            Event::Rejected { .. } if event.is_rate_limit() => shed(true),
-            Event::Lost | Event::Rejected { status: 502..=504, .. } => shed(false),
-            Event::Foreign | Event::Cut { .. } | Event::Rejected { status: 408 | 500.., .. } => Load::Faulty,
-            Event::Rejected { .. } | Event::FalseSuccess | Event::Unusable | Event::Conflict => Load::Served,
+        let load = match event.signal() {
+            Signal::Unsent => return Self::UNSENT,
+            Signal::Unreachable => return Self { load: shed(false), ..Self::UNSENT },
+            Signal::RateLimited => shed(true),
+            Signal::Failing if matches!(event, Event::Lost | Event::Rejected { status: 502..=504, .. }) => {
+                shed(false)
+            }
+            Signal::Failing => Load::Faulty,
+            Signal::InProgress | Signal::Served => Load::Served,
         };
         let head =
             failure.response.as_ref().filter(|_| *event != Event::Foreign).map(|response| &response.head);

@@ -4,6 +4,7 @@ mod classify;
 mod handshake;
 pub(crate) mod http_settings;
 mod reqwest_text;
+pub(crate) mod service;
 
 use std::sync::{Arc, Mutex};
 
@@ -12,24 +13,19 @@ use http::{HeaderValue, Method};
 use url::{Position, Url};
 
 use self::http_settings::{HttpClient, HttpSettings};
+use self::service::Service;
 use super::event::{Event, Failed};
 use crate::lock;
 use crate::report::failure::Failure;
 use crate::report::kind::ErrorKind;
-
-/// Stands where reqwest would.
-#[cfg(test)]
-pub(crate) type Model = dyn Fn(reqwest::Request) -> futures_util::future::BoxFuture<'static, Result<reqwest::Response, Failed>>
-    + Send
-    + Sync;
 
 pub(crate) struct Transport {
     settings: HttpSettings,
     calls: Mutex<Pool>,
     /// Files have connections of their own, so that no call, and no ping, waits behind one.
     transfers: Mutex<Pool>,
-    #[cfg(test)]
-    pub model: Option<Box<Model>>,
+    /// With one of these, there are no pools.
+    service: Option<Service>,
 }
 
 /// reqwest cannot drop a client's connections, so a pool is retired by dropping its clients.
@@ -42,19 +38,13 @@ struct Pool {
 }
 
 impl Transport {
-    pub fn new(settings: HttpSettings) -> Self {
-        Self {
-            settings,
-            calls: Mutex::default(),
-            transfers: Mutex::default(),
-            #[cfg(test)]
-            model: None,
-        }
+    pub fn new(settings: HttpSettings, service: Option<Service>) -> Self {
+        Self { settings, calls: Mutex::default(), transfers: Mutex::default(), service }
     }
 
     /// Builds the client for calls now, so that a bad set-up shows before the first of them.
     pub fn check(&self, base_url: &Url) -> Result<(), Failure> {
-        self.lease(false).client(base_url).map(drop)
+        if self.service.is_some() { Ok(()) } else { self.lease(false).client(base_url).map(drop) }
     }
 
     pub(super) fn lease(&self, is_transfer: bool) -> Lease<'_> {
@@ -75,9 +65,8 @@ pub(super) struct Lease<'a> {
 
 impl Lease<'_> {
     pub async fn send(&self, request: reqwest::Request) -> Result<reqwest::Response, Failed> {
-        #[cfg(test)]
-        if let Some(model) = &self.transport.model {
-            return model(request).await;
+        if let Some(service) = &self.transport.service {
+            return service.send(request).await;
         }
         let sending = self.client(request.url()).map_err(unbuilt)?.reqwest.execute(request);
         let response = sending.await?;
@@ -88,7 +77,7 @@ impl Lease<'_> {
     /// Fetches the target of a download's redirect.
     pub async fn follow(&self, target: Url, from: &Url) -> Result<reqwest::Response, Failed> {
         let mut request = reqwest::Request::new(Method::GET, target);
-        if request.url().origin() != from.origin() {
+        if request.url().origin() != from.origin() && self.transport.service.is_none() {
             // reqwest cannot leave a default header out, but one that a request sets wins.
             for name in &self.client(request.url()).map_err(unbuilt)?.default_headers {
                 let value =

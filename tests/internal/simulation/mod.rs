@@ -9,6 +9,7 @@ mod promises;
 
 use std::io;
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
@@ -17,17 +18,12 @@ use futures_util::stream::{BoxStream, Stream, StreamExt};
 use http_body::Frame;
 use http_body_util::BodyExt;
 
-use crate::client::generated::OPERATIONS;
-use crate::engine::Engine;
-use crate::engine::event::{Event, Failed};
-use crate::engine::transport::Transport;
-use crate::report::api_key::ApiKey;
-use crate::report::failure::Failure;
-use crate::request::base_url::BaseUrl;
+use crate::Client;
+use crate::engine::event::Event;
+use crate::engine::transport::service::Broken;
 use crate::types::CreateEnvelope;
-use crate::{Client, ErrorKind};
 
-type Reply = Result<reqwest::Response, Failed>;
+type Reply = Result<http::Response<reqwest::Body>, Broken>;
 
 const ENVELOPE: &str = r#"{"id":"env_1"}"#;
 
@@ -46,15 +42,10 @@ fn client_with<F>(
 where
     F: Future<Output = Reply> + Send + 'static,
 {
-    let mut transport = Transport::new(Default::default());
-    transport.model = Some(Box::new(move |request| Box::pin(server(request))));
-    let base_url = BaseUrl::parse("http://localhost", false).unwrap();
-    let engine = Engine::new(base_url, OPERATIONS, max_in_flight, transport, Default::default());
-    Client {
-        engine: engine.into(),
-        api_key: Some(ApiKey::new("simulated").unwrap()),
-        settings: Default::default(),
-    }
+    let server = Arc::new(server);
+    let service = tower::service_fn(move |request: http::Request<_>| server(request.try_into().unwrap()));
+    let builder = Client::builder().api_key("simulated").base_url("http://localhost");
+    builder.max_in_flight(max_in_flight).transport(service).build().unwrap()
 }
 
 fn offer() -> CreateEnvelope {
@@ -64,7 +55,7 @@ fn offer() -> CreateEnvelope {
 fn reply(status: u16, headers: &[(&str, String)], body: impl Into<reqwest::Body>) -> Reply {
     let head =
         headers.iter().fold(http::Response::builder(), |head, (name, value)| head.header(*name, value));
-    Ok(head.status(status).body(body.into()).unwrap().into())
+    Ok(head.status(status).body(body.into()).unwrap())
 }
 
 fn rate_limit_headers(
@@ -81,7 +72,7 @@ fn problem(name: &str) -> String {
 }
 
 fn broken(event: Event) -> Reply {
-    Err(Failed::new(event, Failure::new(ErrorKind::Transport, "the model network failed")))
+    Err(Broken(event))
 }
 
 const fn millis(count: u64) -> Duration {
