@@ -1,6 +1,8 @@
-//! Connections that die, and files that are not read, over TLS.
+//! Connections that die, runtimes that idle, and files that are not read, over TLS.
 
 use std::future::pending;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use bonafide_sdk::{Client, ClientBuilder};
@@ -8,8 +10,10 @@ use futures_util::future::try_join_all;
 use http::Version;
 use tokio::io::{AsyncReadExt, copy_bidirectional};
 use tokio::net::{TcpListener, TcpStream};
+use tokio::runtime::{Builder, Runtime};
 use tokio::sync::watch;
-use tokio::task::JoinSet;
+use tokio::task::{JoinSet, spawn_blocking};
+use tokio::time::{sleep, timeout};
 
 use crate::tls_server::{BURST, TlsServer};
 use crate::wire::{builder, offer};
@@ -110,20 +114,70 @@ async fn unread_downloads_delay_neither_a_create_nor_another_download() {
     assert_eq!(attempts(&client).await, 1);
 }
 
+fn runtime() -> Runtime {
+    Builder::new_current_thread().enable_all().build().unwrap()
+}
+
 #[tokio::test]
-async fn client_first_used_on_a_runtime_that_is_now_idle_recovers_in_one_timeout() {
+async fn call_never_waits_on_the_connection_of_an_idle_runtime() {
     for protocol in ["h2", "http/1.1"] {
         let server = TlsServer::start("127.0.0.1", protocol).await;
         let client = server.trusting_client();
-        let first_user = client.clone();
-        let idle = tokio::task::spawn_blocking(move || {
-            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-            runtime.block_on(attempts(&first_user));
-            runtime
-        });
-        let idle = idle.await.unwrap();
-        let sent = client.envelopes().create(offer()).attempt_timeout(Duration::from_secs(3)).await;
-        idle.shutdown_background();
-        assert!(sent.unwrap().meta().attempts() <= 2, "{protocol}");
+        let take_turns = move || {
+            let runtimes = [runtime(), runtime(), runtime()];
+            runtimes.iter().cycle().take(9).map(|one| one.block_on(attempts(&client))).collect::<Vec<_>>()
+        };
+        assert_eq!(spawn_blocking(take_turns).await.unwrap(), [1; 9], "{protocol}");
+        assert_eq!(server.connections().iter().map(Vec::len).collect::<Vec<_>>(), [3; 3], "{protocol}");
     }
+}
+
+#[tokio::test]
+async fn runtime_for_each_call_leaves_no_pools_behind() {
+    for protocol in ["h2", "http/1.1"] {
+        let (server, pools) = (TlsServer::start("127.0.0.1", protocol).await, Arc::new(AtomicUsize::new(0)));
+        let counted = pools.clone();
+        let count = move |http| {
+            counted.fetch_add(1, Relaxed);
+            http
+        };
+        let client = server.trusting(builder(&server.uri)).configure_http(count).build().unwrap();
+        let calls = move || (0..10).map(|_| runtime().block_on(attempts(&client))).collect::<Vec<_>>();
+        assert_eq!(spawn_blocking(calls).await.unwrap(), [1; 10], "{protocol}");
+        assert_eq!(pools.load(Relaxed), 1);
+    }
+}
+
+/// With one worker, and in a task, tokio runs the next call's task before the one that was cancelled.
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+async fn call_cancelled_after_silence_spares_the_next_the_dead_connections() {
+    for protocol in ["h2", "http/1.1"] {
+        let relay = Relay::start(protocol).await;
+        let client = relay.builder().build().unwrap();
+        try_join_all((0..BURST).map(|_| client.envelopes().get("burst"))).await.unwrap();
+        relay.death.send_replace(Death::Silent);
+        let calls = tokio::spawn(async move {
+            timeout(Duration::from_secs(2), attempts(&client)).await.unwrap_err();
+            attempts(&client).await
+        });
+        assert_eq!(calls.await.unwrap(), 1, "{protocol}");
+    }
+}
+
+#[tokio::test]
+async fn cancelled_call_keeps_connections_that_are_answering() {
+    let server = TlsServer::start("127.0.0.1", "h2").await;
+    let client = server.trusting_client();
+    attempts(&client).await;
+    // The server holds a lone `burst` for ever.
+    let held = tokio::spawn(client.envelopes().get("burst"));
+    while server.connections()[0].len() < 2 {
+        sleep(Duration::from_millis(5)).await;
+    }
+    attempts(&client).await;
+    sleep(Duration::from_millis(1100)).await;
+    held.abort();
+    held.await.unwrap_err();
+    attempts(&client).await;
+    assert_eq!(server.connections(), [[Version::HTTP_2; 4]]);
 }

@@ -22,6 +22,7 @@ mod hooks;
 mod lists;
 mod requests;
 mod retries;
+mod slow_link;
 mod tls;
 mod tls_server;
 mod transport;

@@ -86,6 +86,17 @@ fn default_headers_may_hold_neither_credentials_nor_a_key() {
     with_default("X-Authorization").unwrap();
 }
 
+#[tokio::test]
+async fn host_given_to_resolve_is_not_taken_for_a_default_header() {
+    let store = Wire::serving([answer(200, "%PDF-1.7 %%EOF").header("content-type", "application/pdf")]);
+    let api = Wire::serving([answer(302, "").header("location", &store.uri)]);
+    let here = ([127, 0, 0, 1], 0).into();
+    let adjust =
+        move |http: reqwest::ClientBuilder| http.resolve("authorization", here).resolve("inner.test", here);
+    builder(&api.uri).configure_http(adjust).build().unwrap().envelopes().download("env_1").await.unwrap();
+    assert!(!store.requests()[0].head.contains("inner.test"), "{:?}", store.requests());
+}
+
 #[tokio::test(start_paused = true)]
 async fn wedged_http_2_connection_is_replaced_within_the_deadline() {
     // Nobody accepts, so the system acknowledges every byte and nothing ever answers.

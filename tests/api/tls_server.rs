@@ -89,6 +89,9 @@ async fn respond(request: Request<Incoming>, burst: Arc<Barrier>) -> Result<Resp
         // More than HTTP/2 buffers for a stream, or the system for a socket.
         return Ok(Response::new(format!("%PDF-{}", " ".repeat(16 << 20))));
     }
+    if request.uri().path().ends_with("/large") {
+        return Ok(Response::new(format!(r#"{{"id":"{}"}}"#, "x".repeat(400_000))));
+    }
     if request.uri().path().ends_with("/burst") {
         burst.wait().await;
     }

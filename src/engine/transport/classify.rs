@@ -71,7 +71,7 @@ fn is_unprocessed(error: &reqwest::Error) -> bool {
 
 #[allow(unused_variables, reason = "each TLS backend needs one of them")]
 fn is_refused_certificate(error: &reqwest::Error, root_cause: &str) -> bool {
-    #[cfg(feature = "rustls")]
+    #[cfg(any(feature = "rustls", feature = "rustls-no-provider"))]
     if let Some(tls) = causes(error).find_map(|cause| cause.downcast_ref::<rustls::Error>()) {
         return matches!(tls, rustls::Error::InvalidCertificate(_) | rustls::Error::NoCertificatesPresented);
     }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use http::HeaderName;
-use http::header::{ACCEPT, USER_AGENT};
+use http::header::{ACCEPT, HOST, USER_AGENT};
 
 use super::classify::root_cause;
 use super::{handshake, reqwest_text};
@@ -15,6 +15,9 @@ const AGENT: &str = concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const PING_AFTER: Duration = Duration::from_secs(2);
 const PING_TIMEOUT: Duration = Duration::from_secs(5);
+/// A ping's answer waits behind the responses that the server may send unasked. This much arrives within
+/// `PING_TIMEOUT` at 1 Mbit/s.
+const RECEIVE_WINDOW: u32 = 512 << 10;
 
 pub(crate) type Adjustment = Box<dyn Fn(reqwest::ClientBuilder) -> reqwest::ClientBuilder + Send + Sync>;
 
@@ -26,6 +29,21 @@ pub(crate) struct HttpSettings {
     pub adjustments: Vec<Adjustment>,
 }
 
+/// What a client's connections carry.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Traffic {
+    /// Calls. A timeout resets only its own HTTP/2 stream, so it takes a ping to find a dead connection early.
+    Pinged,
+    /// Calls whose bytes would hold a ping up for too long.
+    Overflow,
+    /// Uploads and downloads.
+    Files,
+}
+
+impl Traffic {
+    pub const KINDS: usize = 3;
+}
+
 pub(super) struct HttpClient {
     pub reqwest: reqwest::Client,
     /// Those that the user has set.
@@ -33,20 +51,30 @@ pub(super) struct HttpClient {
 }
 
 impl HttpSettings {
-    pub(super) fn build(&self, is_transfer: bool, is_https: bool) -> Result<HttpClient, Failure> {
+    pub(super) fn build(&self, traffic: Traffic, is_https: bool) -> Result<HttpClient, Failure> {
+        // reqwest would panic.
+        #[cfg(all(feature = "rustls-no-provider", not(any(feature = "rustls", feature = "native-tls"))))]
+        if rustls::crypto::CryptoProvider::get_default().is_none() {
+            let cause = "rustls has no crypto provider: install one before you build a client, as with \
+                         `rustls::crypto::ring::default_provider().install_default()`";
+            return Err(Failure::new(ErrorKind::Config, cause));
+        }
         // Shorter than an attempt, since only reqwest's own timeout proves that nothing was sent.
         let connect_timeout = CONNECT_TIMEOUT.min(self.attempt_timeout - self.attempt_timeout / 10);
         let mut http = reqwest::Client::builder()
             .user_agent(AGENT)
             .connect_timeout(connect_timeout)
             .pool_max_idle_per_host(self.max_in_flight);
-        http = match is_transfer {
+        http = match traffic {
+            Traffic::Pinged => http
+                .http2_keep_alive_interval(PING_AFTER)
+                .http2_keep_alive_timeout(PING_TIMEOUT)
+                .http2_initial_connection_window_size(RECEIVE_WINDOW),
+            Traffic::Overflow => http,
             // On HTTP/2, a few unread files would use up the window that all streams share.
-            true => http.http1_only(),
-            // A timeout resets only its own stream. It takes a failed ping to end a dead connection.
-            false => http.http2_keep_alive_interval(PING_AFTER).http2_keep_alive_timeout(PING_TIMEOUT),
+            Traffic::Files => http.http1_only(),
         };
-        if is_https && !is_transfer {
+        if is_https && traffic != Traffic::Files {
             http = http.connector_layer(handshake::layer());
         }
         if self.is_loopback {
@@ -54,20 +82,12 @@ impl HttpSettings {
         }
         if self.is_loopback && !is_https {
             // Such a client needs no root certificates, and must build on a machine that has none.
-            #[cfg(any(feature = "rustls", feature = "native-tls"))]
+            #[cfg(any(feature = "rustls", feature = "rustls-no-provider", feature = "native-tls"))]
             (http = http.tls_certs_only([]));
         }
         http = self.adjustments.iter().fold(http, |http, adjust| adjust(http));
+        let default_headers = if self.adjustments.is_empty() { Vec::new() } else { users_headers(&http)? };
 
-        let mut default_headers = reqwest_text::default_headers(&http);
-        default_headers.retain(|name| name != ACCEPT && name != USER_AGENT);
-        // A default `Host` is a way to reach a server by its address, and tells nobody a secret.
-        if let Some(name) =
-            default_headers.iter().find(|name| *name != "host" && why_reserved(name.as_str()).is_some())
-        {
-            let cause = format!("`{name}` cannot be a default header, since it would go with every request");
-            return Err(Failure::new(ErrorKind::Config, cause));
-        }
         // Another crate in the user's build may have turned on other encodings.
         let http = http.no_decompression().gzip(true);
         match http.redirect(reqwest::redirect::Policy::none()).retry(reqwest::retry::never()).build() {
@@ -80,5 +100,23 @@ impl HttpSettings {
                 Err(Failure::new(ErrorKind::Config, message).with_source(cause))
             }
         }
+    }
+}
+
+/// The default headers that the user has set, if they may go with every request.
+fn users_headers(http: &reqwest::ClientBuilder) -> Result<Vec<HeaderName>, Failure> {
+    let refused = |cause: String| Failure::new(ErrorKind::Config, cause);
+    let mut names = reqwest_text::default_headers(&format!("{http:#?}")).ok_or_else(|| {
+        refused(
+            "the default headers from `configure_http` cannot be checked with this version of reqwest".into(),
+        )
+    })?;
+    names.retain(|name| name != ACCEPT && name != USER_AGENT);
+    // A default `Host` is a way to reach a server by its address, and tells nobody a secret.
+    match names.iter().find(|name| *name != HOST && why_reserved(name.as_str()).is_some()) {
+        Some(name) => {
+            Err(refused(format!("`{name}` cannot be a default header, since it would go with every request")))
+        }
+        None => Ok(names),
     }
 }

@@ -1,8 +1,9 @@
-//! The sockets' side: connection pools, and retiring one that has gone dead.
+//! The sockets' side: sending a request through reqwest, or through a service that stands in its place.
 
 mod classify;
 mod handshake;
 pub(crate) mod http_settings;
+mod pool;
 mod reqwest_text;
 pub(crate) mod service;
 
@@ -10,9 +11,11 @@ use std::sync::{Arc, Mutex};
 
 use http::header::{ACCEPT_ENCODING, HOST};
 use http::{HeaderValue, Method};
+use http_body::Body;
 use url::{Position, Url};
 
 use self::http_settings::{HttpClient, HttpSettings};
+use self::pool::{Pools, Ticket};
 use self::service::Service;
 use super::event::{Event, Failed};
 use crate::lock;
@@ -21,99 +24,99 @@ use crate::report::kind::ErrorKind;
 
 pub(crate) struct Transport {
     settings: HttpSettings,
-    calls: Mutex<Pool>,
+    calls: Pools,
     /// Files have connections of their own, so that no call, and no ping, waits behind one.
-    transfers: Mutex<Pool>,
+    transfers: Pools,
     /// With one of these, there are no pools.
     service: Option<Service>,
 }
 
-/// reqwest cannot drop a client's connections, so a pool is retired by dropping its clients.
-#[derive(Default)]
-struct Pool {
-    /// For `http` and for `https`, each built when it is first needed.
-    clients: [Option<Arc<HttpClient>>; 2],
-    generation: u64,
-    responses: u64,
-}
-
 impl Transport {
     pub fn new(settings: HttpSettings, service: Option<Service>) -> Self {
-        Self { settings, calls: Mutex::default(), transfers: Mutex::default(), service }
+        Self { settings, calls: Pools::default(), transfers: Pools::default(), service }
     }
 
     /// Builds the client for calls now, so that a bad set-up shows before the first of them.
     pub fn check(&self, base_url: &Url) -> Result<(), Failure> {
-        if self.service.is_some() { Ok(()) } else { self.lease(false).client(base_url).map(drop) }
+        if self.service.is_none() {
+            self.calls.spare().admit(false, 0).client(&self.settings, base_url.scheme() == "https")?;
+        }
+        Ok(())
     }
 
     pub(super) fn lease(&self, is_transfer: bool) -> Lease<'_> {
-        let pool = if is_transfer { &self.transfers } else { &self.calls };
-        let Pool { generation, responses, .. } = *lock(pool);
-        Lease { transport: self, pool, is_transfer, generation, responses }
+        Lease { transport: self, is_transfer, ticket: Mutex::new(None) }
     }
 }
 
-/// One attempt's use of a pool, which remembers it as it was when the attempt began.
+/// One attempt's use of a pool. Dropped after a second or more of silence, it retires that pool.
 pub(super) struct Lease<'a> {
     transport: &'a Transport,
-    pool: &'a Mutex<Pool>,
     is_transfer: bool,
-    generation: u64,
-    responses: u64,
+    /// That of its latest request.
+    ticket: Mutex<Option<Ticket>>,
 }
 
 impl Lease<'_> {
     pub async fn send(&self, request: reqwest::Request) -> Result<reqwest::Response, Failed> {
-        if let Some(service) = &self.transport.service {
-            return service.send(request).await;
-        }
-        let sending = self.client(request.url()).map_err(unbuilt)?.reqwest.execute(request);
-        let response = sending.await?;
-        lock(self.pool).responses += 1;
-        Ok(response)
+        self.send_to(request, false).await
     }
 
     /// Fetches the target of a download's redirect.
     pub async fn follow(&self, target: Url, from: &Url) -> Result<reqwest::Response, Failed> {
+        let is_other_origin = target.origin() != from.origin();
         let mut request = reqwest::Request::new(Method::GET, target);
-        if request.url().origin() != from.origin() && self.transport.service.is_none() {
-            // reqwest cannot leave a default header out, but one that a request sets wins.
-            for name in &self.client(request.url()).map_err(unbuilt)?.default_headers {
-                let value =
-                    if name == HOST { &request.url()[Position::BeforeHost..Position::AfterPort] } else { "" };
-                let value = HeaderValue::from_str(value).expect("a URL's host is ASCII");
-                request.headers_mut().insert(name, value);
-            }
-        }
         request.headers_mut().insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
-        self.send(request).await
+        self.send_to(request, is_other_origin).await
     }
 
-    /// Drops the pool's connections, which are as old as the one that failed. Of the attempts that shared
-    /// the pool, only the first does so.
+    /// Drops the pool's connections, which are as old as the one that failed.
     pub fn retire(&self) {
-        let mut pool = lock(self.pool);
-        if pool.generation == self.generation {
-            *pool = Pool { generation: self.generation + 1, ..Pool::default() };
-        }
+        lock(&self.ticket).iter().for_each(Ticket::retire);
     }
 
     /// As `retire`, unless other responses have come meanwhile and so show that the pool is alive.
     pub fn retire_if_silent(&self) {
-        if lock(self.pool).responses == self.responses {
-            self.retire();
-        }
+        lock(&self.ticket).iter().for_each(Ticket::retire_if_silent);
     }
 
-    fn client(&self, url: &Url) -> Result<Arc<HttpClient>, Failure> {
-        let is_https = url.scheme() == "https";
-        match &mut lock(self.pool).clients[usize::from(is_https)] {
-            Some(client) => Ok(client.clone()),
-            unbuilt => {
-                Ok(unbuilt.insert(self.transport.settings.build(self.is_transfer, is_https)?.into()).clone())
-            }
+    async fn send_to(
+        &self,
+        mut request: reqwest::Request,
+        is_other_origin: bool,
+    ) -> Result<reqwest::Response, Failed> {
+        if let Some(service) = &self.transport.service {
+            return service.send(request).await;
         }
+        let client = self.client_for(&request).await.map_err(unbuilt)?;
+        if is_other_origin {
+            withhold_default_headers(&mut request, &client);
+        }
+        let result = client.reqwest.execute(request).await;
+        lock(&self.ticket).iter().for_each(|ticket| ticket.record(&result));
+        Ok(result?)
+    }
+
+    async fn client_for(&self, request: &reqwest::Request) -> Result<Arc<HttpClient>, Failure> {
+        let Transport { settings, calls, transfers, .. } = self.transport;
+        let pool = if self.is_transfer { transfers } else { calls }.current();
+        if pool.is_quiet() {
+            // A call that was cancelled just now retires the pool only when its task next runs.
+            tokio::task::yield_now().await;
+        }
+        let url = request.url();
+        let body = request.body().map_or(0, |body| body.size_hint().lower());
+        let ticket = pool.admit(self.is_transfer, url[Position::BeforePath..].len() as u64 + body);
+        lock(&self.ticket).insert(ticket).client(settings, url.scheme() == "https")
+    }
+}
+
+/// reqwest cannot leave a default header out, but one that a request sets wins.
+fn withhold_default_headers(request: &mut reqwest::Request, client: &HttpClient) {
+    for name in client.default_headers.iter().filter(|name| *name != ACCEPT_ENCODING) {
+        let value = if name == HOST { &request.url()[Position::BeforeHost..Position::AfterPort] } else { "" };
+        let value = HeaderValue::from_str(value).expect("a URL's host is ASCII");
+        request.headers_mut().insert(name, value);
     }
 }
 
