@@ -54,6 +54,8 @@
 //! # Features
 //!
 //! - `rustls` (default) or `native-tls`: HTTPS.
+//! - `rustls-no-provider`: HTTPS through rustls, with a crypto provider that you install.
+//! - `blocking`: `block_on`, for programs with no runtime.
 //! - `schemars`: `JsonSchema` on every generated type.
 //! - `testing`: a fake server, and results for unit tests.
 
@@ -88,6 +90,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use call::Call;
 pub use call::batch::Batch;
 pub use call::batch_report::Report;
+#[cfg(feature = "blocking")]
+pub use call::blocking::block_on;
 pub use call::rows::{Row, Rows};
 pub use call::streaming::Streaming;
 pub use client::Client;

@@ -3,6 +3,8 @@
 
 pub(crate) mod batch;
 pub(crate) mod batch_report;
+#[cfg(feature = "blocking")]
+pub(crate) mod blocking;
 mod download;
 mod next_page;
 mod outline;
