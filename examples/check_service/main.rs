@@ -50,7 +50,7 @@ async fn run() -> Result<(), Box<dyn Error>> {
 async fn check(client: &Client) -> Result<(), Box<dyn Error>> {
     let document = discovery::find(client).await?;
     let contract = Contract::built_in();
-    let report = Checks::new(client, &contract).run().await;
+    let report = Checks::new(client, contract).run().await;
     print_table(&report.rows);
     println!("\nNot checked, since they are not GET requests: {}.\n", report.writes.join(", "));
     match document {

@@ -1,24 +1,28 @@
-//! The fake's time: real time, plus however far a test has moved it.
+//! The fake's time: that of its front, plus however far a test has moved it.
 
 use std::fmt;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use jiff::Timestamp;
 
+/// A day late in the year 9999, past which dates cannot be written.
+const LAST_DATE: Duration = Duration::from_secs(253_400_000_000);
+
 #[derive(Debug)]
 pub(super) struct FakeClock {
+    read: fn() -> Instant,
     started: Instant,
     origin: Moment,
 }
 
 impl FakeClock {
-    pub fn start() -> Self {
+    pub fn start(read: fn() -> Instant) -> Self {
         let origin = Moment(SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default());
-        Self { started: Instant::now(), origin }
+        Self { read, started: read(), origin }
     }
 
     pub fn now(&self) -> Moment {
-        self.origin.plus(self.started.elapsed())
+        self.origin.plus((self.read)().saturating_duration_since(self.started))
     }
 
     pub fn advance(&mut self, by: Duration) {
@@ -42,11 +46,15 @@ impl Moment {
     pub fn until(self, later: Self) -> Duration {
         later.0.saturating_sub(self.0)
     }
+
+    pub fn http_date(self) -> String {
+        httpdate::fmt_http_date(UNIX_EPOCH + self.0.min(LAST_DATE))
+    }
 }
 
 /// RFC 3339, to the millisecond.
 impl fmt::Display for Moment {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:.3}", Timestamp::UNIX_EPOCH.checked_add(self.0).unwrap_or(Timestamp::MAX))
+        write!(f, "{:.3}", Timestamp::UNIX_EPOCH.checked_add(self.0.min(LAST_DATE)).map_err(|_| fmt::Error)?)
     }
 }

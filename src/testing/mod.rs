@@ -5,7 +5,6 @@
 
 // The fake sees only HTTP. It shares no logic with the engine, or agreement between them would prove nothing.
 
-mod acceptor;
 mod accounts;
 mod clock;
 mod collection;
@@ -16,10 +15,11 @@ mod events;
 mod faults;
 mod generic;
 mod idempotency;
+mod in_memory;
 mod input;
 mod limits;
-mod mocks;
 mod multipart;
+mod on_wiremock;
 mod pdf;
 mod reconstruction;
 mod records;

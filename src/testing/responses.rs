@@ -3,16 +3,14 @@
 use std::fmt;
 use std::time::Duration;
 
-use bytes::Bytes;
 use http::StatusCode;
-use http_body_util::Full;
 use serde_json::{Value, json};
 
 #[derive(Debug, Clone)]
 pub(super) struct FakeResponse {
     pub status: StatusCode,
-    headers: Vec<(&'static str, String)>,
-    body: Vec<u8>,
+    pub headers: Vec<(&'static str, String)>,
+    pub body: Vec<u8>,
 }
 
 impl FakeResponse {
@@ -44,15 +42,19 @@ impl FakeResponse {
         self.headers.push((name, value.to_string()));
         self
     }
+}
 
-    pub fn into_http(self) -> http::Result<http::Response<Full<Bytes>>> {
-        let head = http::Response::builder().status(self.status);
-        self.headers
-            .into_iter()
-            .fold(head, |head, (name, value)| head.header(name, value))
-            .body(self.body.into())
+/// What a request gets in place of a response.
+#[derive(Debug)]
+pub(super) struct Disconnected;
+
+impl fmt::Display for Disconnected {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the fake was told to close the connection")
     }
 }
+
+impl std::error::Error for Disconnected {}
 
 /// Why the fake would not do something, such as [sign](super::FakeServer::sign) a voided envelope.
 #[derive(Debug, Clone)]

@@ -1,6 +1,6 @@
 //! The handle that a test holds.
 
-use std::sync::{Arc, MutexGuard};
+use std::sync::MutexGuard;
 use std::time::Duration;
 use std::{fmt, mem};
 
@@ -9,18 +9,19 @@ use http::{HeaderValue, Method};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use wiremock::{Mock, Request};
 
-use super::acceptor::Acceptor;
 use super::accounts::Caller;
 use super::contract::Contract;
 use super::envelopes::Envelopes;
+use super::in_memory::InMemory;
 use super::limits::Allowance;
-use super::mocks::Mocks;
+use super::on_wiremock::OnWiremock;
 use super::route::{Route, SIGNING_PAGE};
-use super::service::{Service, ServiceState};
+use super::service::Fake;
 use super::{Delivery, EnvelopeRecord, EnvelopeState, Fault, Limit, Mail, Refusal};
-use crate::{Client, lock};
+use crate::{Client, ClientBuilder, lock};
 
-/// A Bona Fide server on loopback, with state. It serves every operation, and stops when dropped.
+/// A Bona Fide server with state, [on wiremock](Self::start) or [in memory](Self::in_memory). It serves every
+/// operation.
 ///
 /// It takes any API key, and sends any template that it does not know, so a test needs no set-up.
 ///
@@ -80,41 +81,83 @@ use crate::{Client, lock};
 /// When the crate is built from another OpenAPI document, the fake serves that document's operations. The
 /// documented rules, the faults and the records hold as above. A resource is the fields that it was created
 /// with, plus a new id and whatever its schema requires. The manual's `docs/testing.md` has the details.
-pub struct FakeServer {
-    // Dropped first, so that the mocks' expectations are checked on the test's own thread.
-    acceptor: Acceptor,
-    service: Arc<Service>,
+pub struct FakeServer(Front);
+
+enum Front {
+    Wiremock(OnWiremock),
+    Memory(InMemory),
 }
 
 impl FakeServer {
     /// The API key of [`client`](Self::client).
     pub const API_KEY: &str = "fake_api_key";
 
-    /// Starts an empty server on a free port.
+    /// Starts a wiremock server on a free loopback port, with an empty fake behind [your mocks](Self::mount).
+    ///
+    /// It runs in real time, and stops when dropped. Until then wiremock keeps every request.
     ///
     /// # Panics
     ///
     /// If no loopback port can be bound.
     pub async fn start() -> Self {
-        Self::following(Contract::built_in())
+        Self::following(Contract::built_in()).await
+    }
+
+    /// An empty fake with no socket. It runs on tokio's clock, so on a paused one no wait takes real time.
+    ///
+    /// Only its own [clients](Self::client) reach it, and it lasts as long as any of them.
+    ///
+    /// ```
+    /// use std::time::Duration;
+    ///
+    /// use bonafide_sdk::testing::{FakeServer, Fault};
+    ///
+    /// # #[tokio::main(flavor = "current_thread", start_paused = true)] async fn main() {
+    /// let fake = FakeServer::in_memory();
+    /// fake.inject(Fault::rate_limited(Duration::from_secs(90)));
+    ///
+    /// assert_eq!(fake.client().envelopes().list().await.unwrap().meta().attempts(), 2);
+    /// # }
+    /// ```
+    pub fn in_memory() -> Self {
+        Self(Front::Memory(InMemory::new(Contract::built_in())))
     }
 
     /// A server for a document that the crate was not built from. Its clients still follow the crate's own.
     #[doc(hidden)]
-    pub fn following(contract: Arc<Contract>) -> Self {
-        let started = Acceptor::start(|address| Service::new(contract, format!("http://{address}")));
-        let (acceptor, service) = started.expect("the fake cannot listen on loopback");
-        Self { acceptor, service }
+    pub async fn following(contract: &'static Contract) -> Self {
+        Self(Front::Wiremock(OnWiremock::start(contract).await))
     }
 
     /// The base URL, such as `http://127.0.0.1:49152`.
+    ///
+    /// # Panics
+    ///
+    /// If the fake is [in memory](Self::in_memory).
+    #[track_caller]
     pub fn uri(&self) -> String {
-        format!("http://{}", self.acceptor.address)
+        assert!(
+            matches!(self.0, Front::Wiremock(_)),
+            "a fake in memory has no socket, and so no URI: use its `client_builder()`, or `FakeServer::start()`"
+        );
+        self.state().uri.clone()
     }
 
     /// A new client for this server, with the default settings and [`API_KEY`](Self::API_KEY).
     pub fn client(&self) -> Client {
         self.client_with(Self::API_KEY)
+    }
+
+    /// The builder of a [`client`](Self::client), for settings of your own.
+    pub fn client_builder(&self) -> ClientBuilder {
+        let state = self.state();
+        // Another document may keep the `/v1` in its server's URL.
+        let base_url = format!("{}{}", state.uri, state.contract.base_path);
+        let builder = Client::builder().api_key(Self::API_KEY).base_url(base_url);
+        match &self.0 {
+            Front::Wiremock(_) => builder,
+            Front::Memory(transport) => builder.transport(transport.clone()),
+        }
     }
 
     /// A new client for the organisation of this name, whose data no other organisation sees.
@@ -145,7 +188,7 @@ impl FakeServer {
 
     /// Mounts a wiremock mock of your own. A request that it matches meets no fault and does no work.
     ///
-    /// Its expectations are checked when the fake is dropped. wiremock keeps each request that it matches.
+    /// Its expectations are checked when the fake is dropped.
     ///
     /// ```
     /// use bonafide_sdk::testing::FakeServer;
@@ -159,8 +202,17 @@ impl FakeServer {
     /// assert!(fake.client().envelopes().list().await.is_ok());
     /// # }
     /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the fake is [in memory](Self::in_memory).
     pub async fn mount(&self, mock: Mock) {
-        self.service.mocks.get_or_init(Mocks::start).await.server.register(mock).await;
+        let Front::Wiremock(front) = &self.0 else {
+            panic!(
+                "a fake in memory has no wiremock server to run a mock: inject a `Fault`, or use `FakeServer::start()`"
+            )
+        };
+        front.mount(mock).await;
     }
 
     /// Queues a fault. A request meets at most one: the oldest that strikes it.
@@ -189,7 +241,8 @@ impl FakeServer {
 
     /// Moves the fake's clock forward, which expires keys and signing sessions, and resets rate limits.
     ///
-    /// The clock also runs by itself, in real time. A client's own waits are not shortened.
+    /// The clock also runs by itself: in real time, or with tokio's if the fake is [in memory](Self::in_memory).
+    /// A client's own waits are not shortened.
     pub fn advance(&self, by: Duration) {
         self.state().clock.advance(by);
     }
@@ -283,7 +336,7 @@ impl FakeServer {
     #[doc(hidden)]
     pub fn add_samples(&self) {
         let mut state = self.state();
-        let contract = Arc::clone(&state.contract);
+        let contract = state.contract;
         let creates =
             contract.operations.iter().filter(|it| it.method == Method::POST && !it.path.contains('{'));
         for operation in creates.flat_map(|operation| [operation; 2]) {
@@ -293,14 +346,12 @@ impl FakeServer {
             let headers =
                 headers.into_iter().map(|(name, value)| (name, HeaderValue::from_static(value))).collect();
             let body = schema.sample("body").to_string().into();
-            state.handle(&Request { url, method: Method::POST, headers, body });
+            _ = state.handle(&Request { url, method: Method::POST, headers, body });
         }
     }
 
     fn client_with(&self, api_key: &str) -> Client {
-        // Another document may keep the `/v1` in its server's URL.
-        let base_url = self.uri() + &self.state().contract.base_path;
-        let client = Client::builder().api_key(api_key).base_url(base_url).build();
+        let client = self.client_builder().api_key(api_key).build();
         client.unwrap_or_else(|error| panic!("no client for the fake: {error}"))
     }
 
@@ -310,7 +361,7 @@ impl FakeServer {
         envelope: &str,
         act: impl FnOnce(&mut Envelopes, &Caller, &str) -> Result<(), Refusal>,
     ) -> Result<(), Refusal> {
-        let ServiceState { clock, contract, envelopes, .. } = &mut *self.state();
+        let Fake { clock, contract, envelopes, .. } = &mut *self.state();
         if !contract.is_bundled {
             return Err(Refusal::not_modelled("signing, declining or expiry"));
         }
@@ -319,20 +370,23 @@ impl FakeServer {
     }
 
     /// The state, for reading records. Empty ones would let a test pass that checks nothing.
-    fn records(&self) -> MutexGuard<'_, ServiceState> {
+    fn records(&self) -> MutexGuard<'_, Fake> {
         let state = self.state();
         let can_send = state.contract.operations.iter().any(|it| it.route == Some(Route::CreateEnvelope));
         assert!(can_send, "this OpenAPI document has no `envelopes.create`: read `requests()` instead");
         state
     }
 
-    fn state(&self) -> MutexGuard<'_, ServiceState> {
-        lock(&self.service.state)
+    fn state(&self) -> MutexGuard<'_, Fake> {
+        match &self.0 {
+            Front::Wiremock(front) => lock(&front.fake),
+            Front::Memory(front) => lock(&front.0),
+        }
     }
 }
 
 impl fmt::Debug for FakeServer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("FakeServer").field("uri", &self.uri()).finish_non_exhaustive()
+        f.debug_struct("FakeServer").field("uri", &self.state().uri).finish_non_exhaustive()
     }
 }

@@ -1,13 +1,10 @@
-//! A request's way through the fake: log, mocks, fault, route, rate limit or API key, idempotency key, work.
+//! A request's way through the fake: fault, route, rate limit or API key, idempotency key, work.
 
-use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use http::{Method, StatusCode};
-use tokio::sync::OnceCell;
 use wiremock::Request;
 
-use super::acceptor::{Handler, Served};
 use super::accounts::{Accounts, Caller, api_key};
 use super::clock::FakeClock;
 use super::contract::Contract;
@@ -16,71 +13,24 @@ use super::faults::{Effect, Ending, Faults};
 use super::generic::Generic;
 use super::idempotency::{Claim, IdempotencyStore};
 use super::limits::Limits;
-use super::mocks::Mocks;
 use super::reconstruction::Reconstruction;
 use super::request_log::RequestLog;
-use super::responses::{FakeResponse, Refusal};
+use super::responses::{Disconnected, FakeResponse, Refusal};
 use super::route::Target;
-use crate::lock;
 
 /// The public limits are per IP, and the fake listens only on loopback.
 const CALLER_IP: &str = "127.0.0.1";
 
-pub(super) struct Service {
-    pub state: Mutex<ServiceState>,
-    /// Started with the first mock.
-    pub mocks: OnceCell<Mocks>,
-}
-
-impl Service {
-    pub fn new(contract: Arc<Contract>, uri: String) -> Self {
-        let backend = match contract.is_bundled {
-            true => Backend::Reconstruction(Reconstruction::new(uri)),
-            false => Backend::Generic(Generic::new(Arc::clone(&contract), uri)),
-        };
-        let state = ServiceState {
-            clock: FakeClock::start(),
-            faults: Faults::new(),
-            accounts: Accounts::default(),
-            contract,
-            backend,
-            envelopes: Envelopes::new(),
-            limits: Limits::default(),
-            requests: RequestLog::default(),
-            stored_responses: IdempotencyStore::default(),
-        };
-        Self { state: Mutex::new(state), mocks: OnceCell::new() }
-    }
-}
-
-impl Handler for Service {
-    async fn respond(&self, request: Request) -> Served {
-        let (response, delay) = if let Some(mocks) = self.mocks.get() {
-            lock(&self.state).requests.push(request.clone());
-            match mocks.respond(&request).await? {
-                Some(mocked) => return Ok(mocked),
-                None => lock(&self.state).handle(&request),
-            }
-        } else {
-            let mut state = lock(&self.state);
-            let handled = state.handle(&request);
-            state.requests.push(request);
-            handled
-        };
-        // Even a delay of zero would cost a tick of tokio's timer.
-        if !delay.is_zero() {
-            tokio::time::sleep(delay).await;
-        }
-        Ok(response.ok_or("a fault closed the connection")?.into_http()?)
-    }
-}
+/// What to send back, and after how long.
+pub(super) type Handled = Result<(FakeResponse, Duration), Disconnected>;
 
 #[derive(Debug)]
-pub(super) struct ServiceState {
+pub(super) struct Fake {
     pub clock: FakeClock,
     pub faults: Faults,
     pub accounts: Accounts,
-    pub contract: Arc<Contract>,
+    pub contract: &'static Contract,
+    pub uri: String,
     pub envelopes: Envelopes,
     pub limits: Limits,
     backend: Backend,
@@ -95,11 +45,35 @@ enum Backend {
     Generic(Generic),
 }
 
-impl ServiceState {
-    /// What to send back, or `None` to close the connection, and after how long.
-    pub fn handle(&mut self, request: &Request) -> (Option<FakeResponse>, Duration) {
-        let contract = Arc::clone(&self.contract);
-        let target = Target::of(request, &contract);
+impl Fake {
+    pub fn new(contract: &'static Contract, uri: String, time: fn() -> Instant) -> Self {
+        let backend = match contract.is_bundled {
+            true => Backend::Reconstruction(Reconstruction::new(uri.clone())),
+            false => Backend::Generic(Generic::new(contract, uri.clone())),
+        };
+        Self {
+            clock: FakeClock::start(time),
+            faults: Faults::new(),
+            accounts: Accounts::default(),
+            contract,
+            uri,
+            backend,
+            envelopes: Envelopes::new(),
+            limits: Limits::default(),
+            requests: RequestLog::default(),
+            stored_responses: IdempotencyStore::default(),
+        }
+    }
+
+    /// Logs a request and handles it, so that a test that sees it counted also sees its work.
+    pub fn receive(&mut self, request: Request) -> Handled {
+        let handled = self.handle(&request);
+        self.requests.push(request);
+        handled
+    }
+
+    pub fn handle(&mut self, request: &Request) -> Handled {
+        let target = Target::of(request, self.contract);
         let effect = self
             .faults
             .draw(target.as_ref().map(|target| target.operation), api_key(request))
@@ -110,7 +84,8 @@ impl ServiceState {
             Ending::Replaced(error) => Some(error.into()),
             Ending::Dropped => None,
         };
-        (response, effect.delay)
+        let date = self.clock.now().plus(effect.delay).http_date();
+        Ok((response.ok_or(Disconnected)?.header("date", date), effect.delay))
     }
 
     fn serve(

@@ -1,13 +1,11 @@
-//! The fake keeps a bounded log, and outlasts a shortage of file descriptors.
+//! The fake keeps a bounded log, and serves a burst with few file descriptors.
 
-use std::fs::File;
 use std::time::Duration;
 
-use bonafide_sdk::Upload;
 use bonafide_sdk::testing::{FakeServer, Fault};
 use bonafide_sdk::types::CreateEnvelope;
-use futures_util::future::{join, join_all};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use futures_util::future::join_all;
+use tokio::io::AsyncReadExt;
 use tokio::net::TcpStream;
 
 use crate::fake_http::{MINUTE, RequestExt, Wire};
@@ -50,7 +48,7 @@ async fn dropped_fake_closes_its_connections() {
     assert_eq!(tokio::time::timeout(MINUTE, connection.read(&mut [0])).await.unwrap().unwrap_or(0), 0);
 }
 
-/// Runs one of the ignored tests below in a process that may open 256 files.
+/// Runs the ignored test below in a process that may open 256 files.
 #[cfg(unix)]
 fn passes_with_256_descriptors(test: &str) {
     let mut child = std::process::Command::new("sh");
@@ -58,31 +56,6 @@ fn passes_with_256_descriptors(test: &str) {
     let output = child.args([test, "--exact", "--ignored"]).env("IS_CHILD", "1").output().unwrap();
     let printed = String::from_utf8_lossy(&output.stdout);
     assert!(printed.contains(" 1 passed"), "{printed}");
-}
-
-#[cfg(unix)]
-#[test]
-fn fake_serves_again_when_idle_connections_hold_the_last_descriptors() {
-    passes_with_256_descriptors("fake_load::child_takes_every_descriptor");
-}
-
-#[tokio::test]
-#[ignore = "the child of another test here"]
-async fn child_takes_every_descriptor() {
-    if std::env::var_os("IS_CHILD").is_none() {
-        return;
-    }
-    let wire = Wire::start().await;
-    wire.get("/v1/events").received().await;
-    let mut files: Vec<_> = std::iter::from_fn(|| File::open("/dev/null").ok()).collect();
-    files.pop();
-
-    // This takes the last one, so the fake has none with which to accept it.
-    let mut waiting = TcpStream::connect(wire.fake.uri().trim_start_matches("http://")).await.unwrap();
-    waiting.write_all(b"GET /v1/public/anchors HTTP/1.1\r\nhost: fake\r\n\r\n").await.unwrap();
-    let mut start = [0; 12];
-    tokio::time::timeout(MINUTE, waiting.read_exact(&mut start)).await.unwrap().unwrap();
-    assert_eq!(&start, b"HTTP/1.1 200");
 }
 
 #[cfg(unix)]
@@ -98,14 +71,12 @@ async fn child_sends_a_burst() {
         return;
     }
     let fake = FakeServer::start().await;
-    // Slow responses keep every connection of both pools open at once.
+    // Slow responses keep every connection open at once.
     fake.inject(Fault::delay(Duration::from_millis(20)).at_rate(1.0));
     let client = fake.client();
     let create = |_| client.envelopes().create(CreateEnvelope::new("tpl_1")).into_future();
-    let upload = |_| client.files().upload(Upload::from_bytes("a.pdf", &b"%PDF"[..])).into_future();
 
-    let (sent, uploaded) = join(join_all((0..2000).map(create)), join_all((0..200).map(upload))).await;
+    let sent = tokio::time::timeout(MINUTE / 3, join_all((0..2000).map(create))).await.unwrap();
     sent.into_iter().for_each(|result| drop(result.unwrap()));
-    uploaded.into_iter().for_each(|result| drop(result.unwrap()));
     assert_eq!(fake.envelopes().len(), 2000);
 }

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -20,7 +19,7 @@ fn case(name: &str) -> PathBuf {
 /// A fake, and plain HTTP to it that validates each successful JSON response against the document.
 struct Follower {
     fake: FakeServer,
-    contract: Arc<Contract>,
+    contract: &'static Contract,
     document: Value,
     http: reqwest::Client,
 }
@@ -33,22 +32,22 @@ struct Checked {
 }
 
 impl Follower {
-    fn of(path: &Path) -> Self {
+    async fn of(path: &Path) -> Self {
         let generated = codegen::generate(path).unwrap();
         let contract = Contract::parse(&codegen::fake::contract(&generated.document, &generated.api));
-        let contract = Arc::new(contract.unwrap());
+        let contract = &*Box::leak(Box::new(contract.unwrap()));
         let options = serde_saphyr::options! { budget: None, strict_booleans: true };
         let mut document =
             serde_saphyr::from_slice_with_options(&std::fs::read(path).unwrap(), options).unwrap();
         spell_out_nullable(&mut document);
         let http = reqwest::Client::builder().no_proxy().timeout(Duration::from_secs(60)).build().unwrap();
-        Self { fake: FakeServer::following(Arc::clone(&contract)), contract, document, http }
+        Self { fake: FakeServer::following(contract).await, contract, document, http }
     }
 
-    fn of_yaml(yaml: &str) -> Self {
+    async fn of_yaml(yaml: &str) -> Self {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, format!("openapi: 3.1.0\n{yaml}")).unwrap();
-        Self::of(file.path())
+        Self::of(file.path()).await
     }
 
     /// `line` is a method, a path as the document has it with values in the braces, and perhaps a key.
@@ -170,7 +169,7 @@ fn text(value: &Value) -> &str {
 async fn every_operation_gets_a_response_that_its_schema_allows() {
     let signatures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/generator/fixture/signatures.yaml");
     for path in [case("vendor_like.json"), case("paging.json"), signatures] {
-        assert_eq!(Follower::of(&path).tour().await, [""; 0], "{}", path.display());
+        assert_eq!(Follower::of(&path).await.tour().await, [""; 0], "{}", path.display());
     }
 }
 
@@ -182,7 +181,7 @@ async fn every_operation_in_a_folder_gets_a_response_that_its_schema_allows() {
     let mut failed = 0;
     for path in folder.map(|entry| entry.unwrap().path()) {
         if path.extension().is_some_and(|it| it == "json" || it == "yaml") {
-            let follower = Follower::of(&path);
+            let follower = Follower::of(&path).await;
             let (failures, all) = (follower.tour().await, follower.contract.operations.len());
             println!("{}: {} of {all} operations {failures:#?}", path.display(), all - failures.len());
             failed += failures.len();
@@ -193,7 +192,7 @@ async fn every_operation_in_a_folder_gets_a_response_that_its_schema_allows() {
 
 #[tokio::test]
 async fn created_resource_echoes_its_fields_and_comes_back_unchanged() {
-    let server = Follower::of(&case("vendor_like.json"));
+    let server = Follower::of(&case("vendor_like.json")).await;
     let first = server.send("POST /v1/envelopes", offer("a", "none")).await;
     let second = server.send("POST /v1/envelopes", offer("a", "none")).await.json;
 
@@ -220,7 +219,7 @@ async fn deduplication_takes_only_the_documents_own_value() {
         ("vendor_like.json", "external_id", "externalId"),
         ("vendor_like_other_dedupe.json", "externalId", "external_id"),
     ] {
-        let server = Follower::of(&case(document));
+        let server = Follower::of(&case(document)).await;
         let body = |dedupe_on| {
             let mut body = offer("a", dedupe_on);
             body["template"] = "tpl_1".into();
@@ -242,7 +241,7 @@ async fn deduplication_takes_only_the_documents_own_value() {
 
 #[tokio::test]
 async fn request_that_the_document_forbids_is_rejected_with_its_cause() {
-    let server = Follower::of(&case("vendor_like.json"));
+    let server = Follower::of(&case("vendor_like.json")).await;
     for (field, value, cause) in [
         ("signers", json!([{ "email": "ada@example.com" }]), "`name` is required"),
         ("signers", json!([]), "`signers` is outside the document's bounds or format"),
@@ -260,7 +259,7 @@ async fn request_that_the_document_forbids_is_rejected_with_its_cause() {
 
 #[tokio::test]
 async fn keys_faults_limits_and_records_hold_under_another_document() {
-    let server = Follower::of(&case("vendor_like.json"));
+    let server = Follower::of(&case("vendor_like.json")).await;
     let fake = &server.fake;
     fake.inject(Fault::lost_answer().on(Route::CreateEnvelope));
     assert!(server.try_send("POST /v1/envelopes k", &offer("a", "none")).await.is_err());
@@ -300,7 +299,7 @@ async fn keys_faults_limits_and_records_hold_under_another_document() {
 
 #[tokio::test]
 async fn what_cannot_be_modelled_fails_with_a_clear_message() {
-    let server = Follower::of(&case("vendor_like.json"));
+    let server = Follower::of(&case("vendor_like.json")).await;
     let sent = server.send("POST /v1/envelopes", offer("a", "none")).await.json;
     let (fake, id) = (&server.fake, text(&sent["id"]));
     for result in [fake.sign(id, "ada@example.com"), fake.decline(id, "ada@example.com"), fake.expire(id)] {
@@ -311,7 +310,7 @@ async fn what_cannot_be_modelled_fails_with_a_clear_message() {
         backwards.status == 501 && text(&backwards.json["detail"]).contains("the parameter `endingBefore`")
     );
 
-    let without_envelopes = Follower::of(&case("paging.json")).fake;
+    let without_envelopes = Follower::of(&case("paging.json")).await.fake;
     let calls: [(&dyn Fn(), _); 3] = [
         (&|| drop(fake.take_deliveries()), "cannot model webhook deliveries"),
         (&|| fake.inject(Fault::status(503).on(Route::PublishTemplate)), "this OpenAPI document lacks"),
@@ -366,7 +365,7 @@ paths:
 #[tokio::test]
 async fn wrapped_resource_is_updated_acted_on_and_deleted() {
     let server =
-        Follower::of_yaml(&notes("name: cursor, schema: {type: string}", "nextCursor: {type: string}"));
+        Follower::of_yaml(&notes("name: cursor, schema: {type: string}", "nextCursor: {type: string}")).await;
     let created = server.send("POST /notes", json!({ "text": "old" })).await.json;
     let (id, path) = (&created["note"]["id"], format!("/notes/{{{}}}", text(&created["note"]["id"])));
 
@@ -402,7 +401,7 @@ async fn list_is_paged_in_the_documents_own_way() {
         }),
     ];
     for (parameter, page_fields, following) in ways {
-        let server = Follower::of_yaml(&notes(parameter, page_fields));
+        let server = Follower::of_yaml(&notes(parameter, page_fields)).await;
         for text in ["a", "b", "c", "d", "e"] {
             server.send("POST /notes", json!({ "text": text })).await;
         }
@@ -423,7 +422,8 @@ async fn list_goes_on_after_an_item_that_was_deleted_meanwhile() {
     let server = Follower::of_yaml(&notes(
         "name: starting_after, schema: {type: string}",
         "has_more: {type: boolean}",
-    ));
+    ))
+    .await;
     let first = server.send("POST /notes", json!({})).await.json;
     let second = server.send("POST /notes", json!({})).await.json;
     let id = text(&first["note"]["id"]);

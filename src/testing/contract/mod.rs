@@ -5,7 +5,7 @@
 mod sample;
 mod schema;
 
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
 use http::{Method, StatusCode};
 use serde_json::Value;
@@ -107,12 +107,12 @@ pub struct Success<'a> {
 
 impl Contract {
     /// That of the document which the crate was built from.
-    pub fn built_in() -> Arc<Self> {
-        static BUILT_IN: LazyLock<Arc<Contract>> = LazyLock::new(|| {
+    pub fn built_in() -> &'static Self {
+        static BUILT_IN: LazyLock<Contract> = LazyLock::new(|| {
             let text = include_str!(concat!(env!("OUT_DIR"), "/contract.json"));
-            Contract::parse(text).expect("the generator writes a contract that can be read").into()
+            Contract::parse(text).expect("the generator writes a contract that can be read")
         });
-        Arc::clone(&BUILT_IN)
+        &BUILT_IN
     }
 
     /// Reads what the generator's `fake::contract` writes.

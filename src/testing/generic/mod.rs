@@ -8,7 +8,6 @@ mod lists;
 mod payload;
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use http::Method;
 use serde_json::{Value, json};
@@ -27,7 +26,7 @@ use payload::overlay;
 
 #[derive(Debug)]
 pub(super) struct Generic {
-    contract: Arc<Contract>,
+    contract: &'static Contract,
     uri: String,
     /// By their path, with the ids in it.
     collections: HashMap<String, Collection<Value>>,
@@ -50,7 +49,7 @@ struct Visit<'a> {
 }
 
 impl Generic {
-    pub fn new(contract: Arc<Contract>, uri: String) -> Self {
+    pub fn new(contract: &'static Contract, uri: String) -> Self {
         Self { contract, uri, collections: HashMap::new(), ids_by_external_id: HashMap::new(), serial: 0 }
     }
 
@@ -62,15 +61,15 @@ impl Generic {
         envelopes: &mut Envelopes,
         limits: &mut Limits,
     ) -> Result<FakeResponse, Refusal> {
-        let (contract, operation) = (Arc::clone(&self.contract), target.operation);
+        let (contract, operation) = (self.contract, target.operation);
         let successes = contract.successes(operation);
         let success = successes.first().ok_or_else(|| Refusal::not_modelled("an operation with no 2xx"))?;
         let fields = payload::read(request, contract.request_body(operation))?;
-        let visit = self.follow(&contract, caller, target, request)?;
+        let visit = self.follow(contract, caller, target, request)?;
 
         let is_of_one = outline(&operation.path).last() == Some(None);
         let shown = match operation.method {
-            Method::POST if is_create(&contract, operation) => {
+            Method::POST if is_create(contract, operation) => {
                 return self.create(&visit, &fields, envelopes);
             }
             Method::GET if !is_of_one => match self.list(&visit, success)? {
