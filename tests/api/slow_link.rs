@@ -35,12 +35,18 @@ impl Direction {
         mut from: impl AsyncRead + Unpin,
         mut to: impl AsyncWrite + Unpin,
     ) -> io::Result<()> {
-        let mut packet = vec![0; self.bytes_a_second as usize / 20];
-        while let length @ 1.. = from.read(&mut packet).await? {
-            sleep_until(self.occupy(Duration::from_secs(length as u64) / self.bytes_a_second)).await;
-            to.write_all(&packet[..length]).await?;
-        }
-        to.shutdown().await
+        // It stands for the sender's socket buffer, whose real size differs from system to system.
+        let (mut buffer, mut buffered) = io::duplex(4 << 20);
+        let fill = async move { io::copy(&mut from, &mut buffer).await };
+        let drain = async {
+            let mut packet = vec![0; self.bytes_a_second as usize / 20];
+            while let length @ 1.. = buffered.read(&mut packet).await? {
+                sleep_until(self.occupy(Duration::from_secs(length as u64) / self.bytes_a_second)).await;
+                to.write_all(&packet[..length]).await?;
+            }
+            to.shutdown().await
+        };
+        tokio::try_join!(fill, drain).map(drop)
     }
 }
 
