@@ -32,7 +32,7 @@
 //! | Find an operation | [`resources`], each reached from a method of [`Client`] |
 //! | Build a request or read a response | [`types`], and [`Response`] |
 //! | Set a key, a deadline or a header on a call | [`Call`] |
-//! | Send thousands of envelopes | [`Batch`] |
+//! | Send, void or download thousands of envelopes | [`Batch`] and [`Client::batch`] |
 //! | Decide what to do about a failed call | [`Error::action`] |
 //! | Read a whole list | [`Call::items`] |
 //! | Move a file | [`Upload`] and [`Call::save_to`] |

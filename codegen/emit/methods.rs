@@ -79,7 +79,7 @@ impl<'a> Method<'a> {
                 pub fn #name<'a, Source>(&self, #(#arguments,)* rows: impl Rows<'a, #accepts, Source>) -> Batch<'a, #output> {
                     let #mutable draft = Draft::new(&#facts);
                     #(#writes)*
-                    Batch::new(invocation(&self.client, draft), rows.into_rows(), #decode, |draft, external_id, #body| { #write })
+                    Batch::from_template(invocation(&self.client, draft), rows.into_rows(), #decode, |draft, external_id, #body| { #write })
                 }
             };
         }

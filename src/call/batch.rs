@@ -1,16 +1,20 @@
-//! Many deduplicated writes as one job.
+//! Many calls as one job.
 
 use std::fmt;
-use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::future::poll_fn;
+use std::pin::{Pin, pin};
+use std::task::{Context, Poll, Waker};
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use futures_util::stream::{BoxStream, FuturesUnordered, Stream, StreamExt};
+use tracing::Instrument;
 
 use super::batch_report::Report;
+use super::halt::{Halt, Opening};
 use super::read::Decode;
 use super::rows::ReadRow;
+use crate::engine::Engine;
 use crate::engine::lane::Lane;
 use crate::engine::run::Invocation;
 use crate::report::action::{Action, Advice};
@@ -21,16 +25,26 @@ use crate::report::kind::ErrorKind;
 use crate::report::response::Response;
 use crate::request::draft::Draft;
 
-type Finished<T> = (String, Result<Response<T>, Error>);
-type Running<T> = BoxFuture<'static, Finished<T>>;
-/// A row that could not be read has only its place, and the error.
-type Started<T> = Result<Running<T>, (String, Error)>;
+/// Rows under way for each of the client's permits: enough that none is idle, and few enough that a bad API key
+/// costs little.
+const ROWS_A_PERMIT: usize = 2;
+/// The same with the rows that are being retried, each of which may be there for minutes.
+const MOST_ROWS_A_PERMIT: usize = 50;
 
-/// A batch: a [`Stream`] of each row's id and result, in the order in which they finish.
+type CallResult<T> = Result<Response<T>, Error>;
+/// Gives the row's index, its id and its result.
+type Running<'a, T> = BoxFuture<'a, (usize, String, CallResult<T>)>;
+
+/// A batch: a [`Stream`] of each row's id and result, in the order in which they finish. It comes from
+/// [`Client::batch`](crate::Client::batch) or `create_many`.
 ///
-/// It takes rows only as it needs them, and has at most twice
-/// [`max_in_flight`](crate::ClientBuilder::max_in_flight) under way. At the first [`Action::Halt`], a row that
-/// is an `Err`, or a shutdown, it takes no more and lets those finish. Run again, it sends nothing twice.
+/// It takes rows only as it needs them, so its memory is bounded, and it rides out an outage of up to 15 minutes.
+/// Bad rows among good ones do not stop it. It *halts*, taking no more rows and letting the others finish, if:
+///
+/// - a row ends in [`Action::Halt`], as with a bad API key;
+/// - the server has shown no sign of life for 15 minutes;
+/// - rows 1 to 100 all fail, as with a wrong base URL or template. A conflict or a 409 does not count as failing;
+/// - a row is an `Err`, or the client is shut down.
 ///
 /// ```
 /// use bonafide_sdk::types::CreateEnvelope;
@@ -43,54 +57,76 @@ type Started<T> = Result<Running<T>, (String, Error)>;
 ///     (format!("handbook-v7-{number}"), CreateEnvelope::new("tpl_handbook").recipients([person]))
 /// });
 /// let report = client.envelopes().create_many(rows).report().await;
-/// assert_eq!(report.to_string(), "3 created, 0 already sent, 0 failed, 0 in doubt");
+/// assert_eq!(report.to_string(), "3 succeeded, 0 failed, 0 in doubt");
 /// # }
 /// ```
 #[must_use = "a batch does nothing until it is read"]
 pub struct Batch<'a, T> {
     /// `None` once it takes no more.
-    rows: Option<BoxStream<'a, Started<T>>>,
-    running: FuturesUnordered<Running<T>>,
-    most_running: usize,
+    rows: Option<BoxStream<'a, Result<Running<'a, T>, String>>>,
+    taken: usize,
+    running: FuturesUnordered<Running<'a, T>>,
+    permits: usize,
+    lane: Lane,
+    opening: Opening,
     stopping: BoxFuture<'static, ()>,
-    is_halted: bool,
+    halt_reason: Option<String>,
 }
 
-impl<'a, T: Send + 'static> Batch<'a, T> {
-    /// `fill` writes a row into a copy of `template`'s draft.
+impl<'a, T: Send + 'a> Batch<'a, T> {
+    pub(crate) fn new<F>(engine: &Engine, rows: impl Stream<Item = ReadRow<F>> + Send + 'a) -> Self
+    where
+        F: Future<Output = CallResult<T>> + Send + 'a,
+    {
+        let rows = rows.enumerate().map(|(index, row)| {
+            let (id, call) = row?;
+            let call = call.instrument(tracing::info_span!("row", id));
+            Ok(call.map(move |result| (index, id, result)).boxed())
+        });
+        Self {
+            rows: Some(rows.boxed()),
+            taken: 0,
+            running: FuturesUnordered::new(),
+            permits: engine.max_in_flight,
+            lane: Lane::default(),
+            opening: Opening::default(),
+            stopping: engine.stopping.clone().cancelled_owned().boxed(),
+            halt_reason: None,
+        }
+    }
+
+    /// The batch of a `create_many`. `fill` writes a row into a copy of `template`'s draft.
     #[allow(dead_code, reason = "a document need not have a deduplicated operation")]
-    pub(crate) fn new<Body: 'a>(
+    pub(crate) fn from_template<Body: 'a>(
         template: Box<Invocation>,
         rows: BoxStream<'a, ReadRow<Body>>,
         decode: Decode<T>,
         fill: fn(&mut Draft, String, Body),
     ) -> Self {
         let engine = template.engine.clone();
-        let lane = Lane::default();
-        let calls = rows.enumerate().map(move |(index, row)| {
-            let (id, body) = row.map_err(|why| (format!("row {}", index + 1), unreadable(&why)))?;
-            let mut invocation = template.clone();
+        let calls = rows.map(move |row| {
+            let ((id, body), mut invocation) = (row?, template.clone());
             fill(&mut invocation.draft, id.clone(), body);
-            Ok(lane.scope(super::perform(invocation, decode)).map(|result| (id, result)).boxed())
+            Ok((id, super::perform(invocation, decode)))
         });
-        Self {
-            rows: Some(calls.boxed()),
-            running: FuturesUnordered::new(),
-            // Enough that a row which backs off leaves no permit idle, and few enough to leave room in the queue.
-            most_running: engine.max_in_flight.saturating_mul(2),
-            stopping: engine.stopping.clone().cancelled_owned().boxed(),
-            is_halted: false,
-        }
+        Self::new(&engine, calls)
     }
+}
 
+impl<T> Batch<'_, T> {
     /// The next row to finish, or `None` at the end. Cancelling the wait loses nothing.
     pub async fn next(&mut self) -> Option<(String, Result<Response<T>, Error>)> {
         StreamExt::next(self).await
     }
 
-    /// Whether an [`Action::Halt`] or a shutdown has stopped it from taking rows.
+    /// Whether it has halted, and so takes no more rows.
     pub fn is_halted(&self) -> bool {
-        self.is_halted
+        self.halt_reason.is_some()
+    }
+
+    /// Why it has halted, if it has.
+    pub fn halt_reason(&self) -> Option<&str> {
+        self.halt_reason.as_deref()
     }
 
     /// Runs the batch to its end, and sums it up.
@@ -106,7 +142,73 @@ impl<'a, T: Send + 'static> Batch<'a, T> {
             inspect(&id, &result);
             report.add(id, result);
         }
-        Report { halted: self.is_halted, ..report }
+        Report { halted: self.is_halted(), halt_reason: self.halt_reason, ..report }
+    }
+
+    fn poll_rows(&mut self, cx: &mut Context<'_>) -> Poll<Option<(String, CallResult<T>)>> {
+        if self.rows.is_some() && self.stopping.poll_unpin(cx).is_ready() {
+            self.halt(Halt::Shutdown);
+        }
+        while self.has_room(cx.waker())
+            && let Some(rows) = &mut self.rows
+            && let Poll::Ready(row) = rows.poll_next_unpin(cx)
+        {
+            self.taken += 1;
+            match row {
+                Some(Ok(call)) => self.running.push(call),
+                Some(Err(why)) => {
+                    let place = format!("row {}", self.taken);
+                    self.halt(Halt::Unreadable(&place, &why));
+                    return Poll::Ready(Some((place, Err(unreadable(&why)))));
+                }
+                None => self.rows = None,
+            }
+        }
+        match self.running.poll_next_unpin(cx) {
+            Poll::Ready(Some((index, id, result))) => {
+                self.judge(index, &id, &result);
+                Poll::Ready(Some((id, result)))
+            }
+            Poll::Ready(None) if self.rows.is_none() => Poll::Ready(None),
+            _ => Poll::Pending,
+        }
+    }
+
+    fn has_room(&self, waker: &Waker) -> bool {
+        let [usual, most] = [ROWS_A_PERMIT, MOST_ROWS_A_PERMIT].map(|rows| self.permits.saturating_mul(rows));
+        // Or rows that fail quickly would run through the whole input while one of the first fails slowly.
+        if self.opening.is_undecided() && self.taken >= usual.max(Opening::ROWS) {
+            return false;
+        }
+        self.running.len() < usual.saturating_add(self.lane.retrying(waker)).min(most)
+    }
+
+    fn judge(&mut self, index: usize, id: &str, result: &CallResult<T>) {
+        let has_failed_from_the_start = self.opening.record(index, result.as_ref().err());
+        match result {
+            Err(error) if error.action() == Action::Halt => self.halt(Halt::Row(id, error)),
+            Err(error) if self.lane.has_given_up() => self.halt(Halt::Outage(error)),
+            Err(error) if has_failed_from_the_start => self.halt(Halt::Opening(id, error)),
+            _ => {}
+        }
+    }
+
+    fn halt(&mut self, halt: Halt<'_>) {
+        self.rows = None;
+        if self.halt_reason.is_none() {
+            halt.warn();
+            self.halt_reason = Some(halt.to_string());
+        }
+    }
+}
+
+impl<T> Stream for Batch<'_, T> {
+    type Item = (String, Result<Response<T>, Error>);
+
+    fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        // The source is in the lane too, so that a list which feeds the batch rides out the same outages.
+        let lane = self.lane.clone();
+        pin!(lane.scope(poll_fn(|cx| self.poll_rows(cx)))).poll(cx)
     }
 }
 
@@ -116,41 +218,6 @@ fn unreadable(why: &str) -> Error {
     let assessment =
         Assessment { advice: Advice::Plain(Action::Halt), ..Assessment::not_applied(failure.kind) };
     Error::new(failure, History::default(), assessment)
-}
-
-impl<T> Batch<'_, T> {
-    fn halt(&mut self) {
-        (self.rows, self.is_halted) = (None, true);
-    }
-}
-
-impl<T> Stream for Batch<'_, T> {
-    type Item = Finished<T>;
-
-    fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Finished<T>>> {
-        let this = self.get_mut();
-        if this.rows.is_some() && this.stopping.poll_unpin(cx).is_ready() {
-            this.halt();
-        }
-        while let Some(rows) = this.rows.as_mut().filter(|_| this.running.len() < this.most_running) {
-            match rows.poll_next_unpin(cx) {
-                Poll::Ready(Some(Ok(call))) => this.running.push(call),
-                Poll::Ready(Some(Err((place, error)))) => {
-                    this.halt();
-                    return Poll::Ready(Some((place, Err(error))));
-                }
-                Poll::Ready(None) => this.rows = None,
-                Poll::Pending => break,
-            }
-        }
-        let next = this.running.poll_next_unpin(cx);
-        match &next {
-            Poll::Ready(Some((_, Err(error)))) if error.action() == Action::Halt => this.halt(),
-            Poll::Ready(None) if this.rows.is_some() => return Poll::Pending,
-            _ => {}
-        }
-        next
-    }
 }
 
 impl<T> fmt::Debug for Batch<'_, T> {

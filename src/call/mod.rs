@@ -6,6 +6,7 @@ pub(crate) mod batch_report;
 #[cfg(feature = "blocking")]
 pub(crate) mod blocking;
 mod download;
+mod halt;
 mod next_page;
 mod outline;
 mod pagination;

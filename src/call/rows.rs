@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use futures_util::stream::{self, BoxStream, Stream, StreamExt};
 
-/// A row's id and body, or why it could not be read.
+/// A row's id with its body or its call, or why it could not be read.
 pub(super) type ReadRow<Body> = Result<(String, Body), String>;
 
 /// The rows of a batch: an iterator or a [`Stream`] of [`Row`]s.
@@ -18,7 +18,8 @@ pub trait Rows<'a, Body, Source> {
     fn into_rows(self) -> BoxStream<'a, ReadRow<Body>>;
 }
 
-/// One row of a batch: `(external id, body)`, or a `Result` of that, as a CSV reader or a database gives.
+/// One row of a batch: `(id, call)` for [`Client::batch`](crate::Client::batch), and `(external id, body)` for
+/// `create_many`. It may be a `Result` of that, as a CSV reader, a database or a list gives.
 pub trait Row<Body> {
     #[doc(hidden)]
     fn read(self) -> ReadRow<Body>;

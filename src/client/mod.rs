@@ -11,12 +11,15 @@ use http::Method;
 use serde_json::Value;
 
 use self::builder::ClientBuilder;
+use crate::call::batch::Batch;
+use crate::call::rows::Rows;
 use crate::call::{self, Call, read};
 use crate::engine::Engine;
 use crate::engine::run::Invocation;
 use crate::engine::settings::Settings;
 use crate::report::api_key::ApiKey;
 use crate::report::error::Error;
+use crate::report::response::Response;
 use crate::request::draft::Draft;
 use crate::request::operation::{Operation, Returns};
 
@@ -67,6 +70,29 @@ impl Client {
     /// [`ErrorKind::Config`](crate::ErrorKind::Config) if the key is malformed.
     pub fn with_api_key(&self, api_key: impl AsRef<str>) -> Result<Self, Error> {
         Ok(Self { api_key: Some(ApiKey::new(api_key.as_ref()).map_err(Error::standalone)?), ..self.clone() })
+    }
+
+    /// Runs any calls as one job: voids, downloads, or creates with setters of their own.
+    ///
+    /// `rows` is an iterator or a stream of `(id, call)`, or of `Result`s of those. The id only names the row in
+    /// results and traces. A call is any future that makes one, such as a [`Call`] or its
+    /// [`save_to`](Call::save_to). See [`Batch`] for how it runs, and when it halts.
+    ///
+    /// ```
+    /// use bonafide_sdk::{Client, types::EnvelopeId};
+    ///
+    /// # async fn void_all(client: Client, ids: Vec<EnvelopeId>) {
+    /// let voids = ids.iter().map(|id| (id, client.envelopes().void(id)));
+    /// let report = client.batch(voids).report().await;
+    /// println!("{report}"); // 1998 succeeded, 2 failed, 0 in doubt
+    /// # }
+    /// ```
+    pub fn batch<'a, T, F, Source>(&self, rows: impl Rows<'a, F, Source>) -> Batch<'a, T>
+    where
+        F: Future<Output = Result<Response<T>, Error>> + Send + 'a,
+        T: Send + 'a,
+    {
+        Batch::new(&self.engine, rows.into_rows())
     }
 
     /// Stops this client and all its clones, and returns when no call is running.

@@ -92,6 +92,10 @@ impl Error {
         self.response().is_some_and(|response| response.head.deduplicated())
     }
 
+    pub(crate) fn is_write(&self) -> bool {
+        self.0.history.is_write
+    }
+
     /// The message without the operation, the attempts and the advice.
     pub(crate) fn summary(&self) -> &str {
         &self.0.failure.message

@@ -69,7 +69,7 @@ fn it_works_inside_every_kind_of_runtime() {
                 // More than a task's budget allows between two yields.
                 let report =
                     block_on(client.envelopes().create_many((0..300).map(|id| (id, offer()))).report());
-                assert_eq!(report.created + report.already_sent, 300);
+                assert_eq!(report.succeeded(), 300);
                 assert!(
                     block_on(client.envelopes().list().items().try_collect::<Vec<_>>()).unwrap().len() > 300
                 );

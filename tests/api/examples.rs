@@ -110,10 +110,9 @@ async fn bulk_send_mails_nobody_twice_after_an_interruption() {
     let (first, second, server) =
         (numbers("Interrupted run:"), numbers("Full run:"), numbers("The server sent"));
 
-    assert_eq!((first[0] + first[1], &first[2..]), (800, &[0, 0][..]), "{printed}");
+    assert_eq!((first[0], &first[1..]), (800, &[0, 0][..]), "{printed}");
     // The bad address is in doubt, and not failed, when a fault strikes before it is rejected.
-    assert_eq!((second[0] + second[1], second[2] + second[3]), (1999, 1), "{printed}");
-    assert!(second[1] >= 800, "the first run's envelopes were not found: {printed}");
+    assert_eq!((second[0], second[1] + second[2]), (1999, 1), "{printed}");
     assert_eq!(server[..2], [1999, 1999]);
     assert!(server[2] > 800 + 2000 + 100, "too few retries for the faults to have struck: {printed}");
 }

@@ -1,6 +1,7 @@
 //! The integration tests. They share one binary, to keep links short.
 
 mod actions;
+mod batches;
 mod blocking;
 mod check_service;
 mod connections;

@@ -10,7 +10,7 @@ use futures_util::{StreamExt, stream};
 use tokio::time::{Instant, sleep};
 
 use super::busy_server::BusyServer;
-use super::{client, millis, offer, problem, reply, secs, streamed};
+use super::{client, millis, offer, reply, secs, streamed};
 use crate::{Action, ErrorKind, Outcome};
 
 #[tokio::test(start_paused = true)]
@@ -33,7 +33,7 @@ async fn batch_of_a_slow_stream_can_be_spawned() {
         (format!("row-{number}"), offer())
     });
     let report = tokio::spawn(client.envelopes().create_many(rows).report()).await.unwrap();
-    assert_eq!(report.to_string(), "5 created, 0 already sent, 0 failed, 0 in doubt");
+    assert_eq!(report.to_string(), "5 succeeded, 0 failed, 0 in doubt");
 }
 
 #[tokio::test(start_paused = true)]
@@ -41,25 +41,15 @@ async fn row_that_cannot_be_read_halts_the_batch_and_is_reported() {
     let (client, record) = BusyServer::healthy(millis(100)).start(100, 0);
     let rows = (0..).map(|number| if number < 7 { Ok((number, offer())) } else { Err("the cursor died") });
     let report = client.envelopes().create_many(stream::iter(rows)).report().await;
-    assert_eq!(report.to_string(), "7 created, 0 already sent, 1 failed, 0 in doubt; halted");
+    assert_eq!(
+        report.to_string(),
+        "7 succeeded, 1 failed, 0 in doubt; halted: row 8 cannot be read: the cursor died"
+    );
     let (id, error) = &report.failed[0];
     assert!(
         id == "row 8" && error.to_string().ends_with("the cursor died") && record().served == 7,
         "{error}"
     );
-}
-
-#[tokio::test(start_paused = true)]
-async fn batch_halts_at_a_bad_key_or_a_spent_plan_but_not_at_a_bad_row() {
-    for (status, name, expected) in [
-        (401, "unauthorized", "0 created, 0 already sent, 0 failed, 200 in doubt; halted"),
-        (429, "plan-limit", "0 created, 0 already sent, 0 failed, 200 in doubt; halted"),
-        (422, "invalid", "0 created, 0 already sent, 5000 failed, 0 in doubt"),
-    ] {
-        let client = client(move |_| ready(reply(status, &[], problem(name))));
-        let report = client.envelopes().create_many((0..5000).map(|number| (number, offer()))).report().await;
-        assert_eq!(report.to_string(), expected);
-    }
 }
 
 #[tokio::test(start_paused = true)]
@@ -126,7 +116,10 @@ async fn shutdown_ends_batches_lists_polls_and_an_idle_download() {
 
     let start = Instant::now();
     client.shutdown().await;
-    assert_eq!(batch.await.unwrap().to_string(), "1 created, 0 already sent, 0 failed, 0 in doubt; halted");
+    assert_eq!(
+        batch.await.unwrap().to_string(),
+        "1 succeeded, 0 failed, 0 in doubt; halted: the client was shut down"
+    );
     let errors = [
         list.await.unwrap().pop().unwrap().unwrap_err(),
         poll.await.unwrap().unwrap_err(),

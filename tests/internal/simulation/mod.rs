@@ -2,6 +2,7 @@
 
 mod busy_server;
 mod deadlines;
+mod halts;
 mod jobs;
 mod load;
 mod pacing;
