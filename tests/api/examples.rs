@@ -103,21 +103,6 @@ async fn send_envelope_goes_live_only_with_the_flag_and_a_recipient() {
 }
 
 #[tokio::test]
-async fn bulk_send_mails_nobody_twice_after_an_interruption() {
-    let printed = run("bulk_send").await;
-    let numbers =
-        |label| -> Vec<u32> { line_after(&printed, label).split(' ').flat_map(str::parse).collect() };
-    let (first, second, server) =
-        (numbers("Interrupted run:"), numbers("Full run:"), numbers("The server sent"));
-
-    assert_eq!((first[0], &first[1..]), (800, &[0, 0][..]), "{printed}");
-    // The bad address is in doubt, and not failed, when a fault strikes before it is rejected.
-    assert_eq!((second[0], second[1] + second[2]), (1999, 1), "{printed}");
-    assert_eq!(server[..2], [1999, 1999]);
-    assert!(server[2] > 800 + 2000 + 100, "too few retries for the faults to have struck: {printed}");
-}
-
-#[tokio::test]
 async fn job_queue_sends_a_repeated_job_once_and_dead_letters_a_bad_one() {
     let printed = run("job_queue").await;
     for expected in

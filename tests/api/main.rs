@@ -3,6 +3,7 @@
 mod actions;
 mod batches;
 mod blocking;
+mod bulk_send;
 mod check_service;
 mod connections;
 mod contract;
