@@ -11,6 +11,7 @@ pub(crate) mod parameters;
 mod pinned_file;
 pub(crate) mod prepared;
 pub(crate) mod reserved_headers;
+pub(crate) mod route;
 pub(crate) mod style;
 pub(crate) mod upload;
 mod upload_body;

@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 
 use super::dedupe::Dedupe;
 use super::next::Next;
+use super::route::best_match;
 
 /// The facts about one operation that decide how it is sent and retried.
 #[derive(Debug, Clone)]
@@ -52,9 +53,8 @@ impl Operation {
 
     /// What the document knows of a path that the user wrote.
     pub fn find(operations: &[&Self], method: &Method, path: &str) -> Self {
-        let exact = operations.iter().filter(|known| known.method == method && known.matches(path));
-        // OpenAPI prefers a literal path to a templated one.
-        if let Some(known) = exact.min_by_key(|known| known.path.matches('{').count()) {
+        let candidates = operations.iter().filter(|known| known.method == method);
+        if let Some((known, _)) = best_match(candidates.map(|known| (known, known.path)), path) {
             return Self::clone(known);
         }
         // The vendor gives its public, limited paths as prefixes.
@@ -66,14 +66,6 @@ impl Operation {
     /// Whether it matters if this runs twice, or not at all.
     pub fn is_write(&self) -> bool {
         !self.method.is_safe() && !self.repeatable
-    }
-
-    fn matches(&self, path: &str) -> bool {
-        let mut segments = path.split('/');
-        let fits =
-            |part: &str, segment: &str| part == segment || (part.starts_with('{') && part.ends_with('}'));
-        self.path.split('/').all(|part| segments.next().is_some_and(|segment| fits(part, segment)))
-            && segments.next().is_none()
     }
 
     fn is_prefix_of(&self, path: &str) -> bool {

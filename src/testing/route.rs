@@ -3,12 +3,12 @@
 use std::sync::LazyLock;
 
 use http::Method;
-use percent_encoding::percent_decode_str;
 use serde_json::json;
 use wiremock::Request;
 
 use super::contract::{Contract, ContractOperation, outline};
 use super::limits::Limit;
+use crate::request::route::best_match;
 
 /// Declares the enum and its table together, so that each variant's docs are its method and path.
 macro_rules! routes {
@@ -92,10 +92,8 @@ impl<'a> Target<'a> {
         let own_page = contract.is_bundled.then(|| &*SIGNING_PAGE);
         let operations = contract.operations.iter().chain(own_page).filter(|it| it.method == request.method);
         paths.into_iter().find_map(|path| {
-            let found = operations
-                .clone()
-                .filter_map(|it| Some(Self { operation: it, values: capture(&it.path, path)? }));
-            found.min_by_key(|target| (target.values.len(), target.values.concat().len()))
+            let (operation, values) = best_match(operations.clone().map(|it| (it, &*it.path)), path)?;
+            Some(Self { operation, values: values.into_iter().map(String::from).collect() })
         })
     }
 
@@ -110,21 +108,4 @@ impl<'a> Target<'a> {
                 .then_some(Limit::Anchors),
         }
     }
-}
-
-/// The values in a path, if it fits the template. A placeholder may have text around it, as in `{id}.pdf`.
-fn capture(template: &str, path: &str) -> Option<Vec<String>> {
-    let (mut segments, mut values) = (path.split('/'), Vec::new());
-    for part in template.split('/') {
-        let segment = percent_decode_str(segments.next()?).decode_utf8_lossy();
-        match part.split_once('{').zip(part.rsplit_once('}')) {
-            Some(((before, _), (_, after))) => {
-                let value = segment.strip_prefix(before)?.strip_suffix(after).filter(|it| !it.is_empty())?;
-                values.push(value.to_owned());
-            }
-            None if part == segment => {}
-            None => return None,
-        }
-    }
-    segments.next().is_none().then_some(values)
 }
