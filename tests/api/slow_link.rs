@@ -109,6 +109,11 @@ async fn ping_does_not_end_a_connection_that_is_sending() {
 #[tokio::test(start_paused = true)]
 async fn link_too_slow_for_any_ping_costs_one_attempt() {
     assert_eq!(Link::start(2000).await.most_attempts(1, 50_000).await, 2);
+
+    // One frame takes long enough to set off a ping, whose answer is behind all the others.
+    let link = Link::start(5000).await;
+    let attempts = async || link.client.envelopes().get("large").await.unwrap().meta().attempts();
+    assert_eq!([attempts().await, attempts().await], [2, 1]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -119,4 +124,19 @@ async fn ping_does_not_end_a_connection_that_is_receiving() {
     link.down.occupy(Duration::from_millis(2200));
     let read = try_join_all((0..10).map(|_| link.client.envelopes().get("large"))).await.unwrap();
     assert!(read.iter().all(|read| read.meta().attempts() == 1));
+}
+
+#[tokio::test(start_paused = true)]
+async fn pings_cost_no_call_more_than_one_attempt_on_any_link() {
+    let seed = fastrand::u64(..);
+    let mut rng = fastrand::Rng::with_seed(seed);
+    for _ in 0..4 {
+        let (rate, calls) = (rng.u32(1000..2000) << rng.u32(0..7), rng.usize(1..20));
+        let (link, size) = (Link::start(rate).await, rate as usize * rng.usize(1..40) / calls);
+        println!("seed {seed}: {calls} calls each way, of {size} bytes, at {rate} a second");
+        let read = |_| link.client.envelopes().get("large").query("size", size);
+        let (sent, read) = tokio::join!(link.most_attempts(calls, size), try_join_all((0..calls).map(read)));
+        let most = read.unwrap().iter().map(|read| read.meta().attempts()).fold(sent, u32::max);
+        assert!(most <= 2, "{most} attempts");
+    }
 }

@@ -1,6 +1,5 @@
 //! A server that speaks TLS, and HTTP/2 if asked to.
 
-use std::convert::Infallible;
 use std::sync::{Arc, Mutex};
 
 use bonafide_sdk::reqwest::{self, Certificate};
@@ -84,18 +83,19 @@ impl TlsServer {
     }
 }
 
-async fn respond(request: Request<Incoming>, burst: Arc<Barrier>) -> Result<Response<String>, Infallible> {
+async fn respond(request: Request<Incoming>, burst: Arc<Barrier>) -> reqwest::Result<Response<String>> {
     if request.uri().path().ends_with("/document") {
         // More than HTTP/2 buffers for a stream, or the system for a socket.
         return Ok(Response::new(format!("%PDF-{}", " ".repeat(16 << 20))));
     }
     if request.uri().path().ends_with("/large") {
-        return Ok(Response::new(format!(r#"{{"id":"{}"}}"#, "x".repeat(400_000))));
+        let size = request.uri().query().and_then(|query| query.strip_prefix("size=")?.parse().ok());
+        return Ok(Response::new(format!(r#"{{"id":"{}"}}"#, "x".repeat(size.unwrap_or(400_000)))));
     }
     if request.uri().path().ends_with("/burst") {
         burst.wait().await;
     }
     let body = Response::new(reqwest::Body::wrap(request.into_body()));
-    let length = reqwest::Response::from(body).bytes().await.unwrap().len();
+    let length = reqwest::Response::from(body).bytes().await?.len();
     Ok(Response::new(format!(r#"{{"id":"x","size":{length}}}"#)))
 }

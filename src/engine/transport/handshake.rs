@@ -18,8 +18,11 @@ use tower_service::Service;
 
 type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
-/// How long a request waits for another's handshake, and then for hyper to hand it that connection.
-const PATIENCE: Duration = Duration::from_secs(1);
+/// How long a request waits for another's handshake, which may have stalled. On a slow link, a burst of them would
+/// all time out together.
+const WAIT_FOR_TURN: Duration = Duration::from_secs(5);
+/// How long it then waits for hyper to hand it that connection.
+const WAIT_FOR_HANDOVER: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 struct Handshakes {
@@ -56,12 +59,12 @@ where
         let (connecting, handshakes) = (self.connector.call(target), self.handshakes.clone());
         let shared_before = handshakes.shared.load(Relaxed);
         Box::pin(async move {
-            let turn = timeout(PATIENCE, handshakes.turn.lock()).await.ok();
+            let turn = timeout(WAIT_FOR_TURN, handshakes.turn.lock()).await.ok();
             let turn = turn.filter(|_| !handshakes.is_http_1.load(Relaxed));
             if handshakes.shared.load(Relaxed) != shared_before {
                 drop((turn, connecting));
                 // hyper is about to give the request that connection, and then ignores how this ends.
-                sleep(PATIENCE).await;
+                sleep(WAIT_FOR_HANDOVER).await;
                 return Err("the new connection closed before the request could use it".into());
             }
             let connection = connecting.await?;

@@ -14,7 +14,7 @@ use crate::request::reserved_headers::why_reserved;
 const AGENT: &str = concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION"));
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const PING_AFTER: Duration = Duration::from_secs(2);
-const PING_TIMEOUT: Duration = Duration::from_secs(5);
+pub(super) const PING_TIMEOUT: Duration = Duration::from_secs(5);
 /// A ping's answer waits behind the responses that the server may send unasked. This much arrives within
 /// `PING_TIMEOUT` at 1 Mbit/s.
 const RECEIVE_WINDOW: u32 = 512 << 10;
@@ -35,7 +35,7 @@ pub(super) enum Traffic {
     /// Calls. A timeout resets only its own HTTP/2 stream, so it takes a ping to find a dead connection early.
     Pinged,
     /// Calls whose bytes would hold a ping up for too long.
-    Overflow,
+    Unpinged,
     /// Uploads and downloads.
     Files,
 }
@@ -70,7 +70,7 @@ impl HttpSettings {
                 .http2_keep_alive_interval(PING_AFTER)
                 .http2_keep_alive_timeout(PING_TIMEOUT)
                 .http2_initial_connection_window_size(RECEIVE_WINDOW),
-            Traffic::Overflow => http,
+            Traffic::Unpinged => http,
             // On HTTP/2, a few unread files would use up the window that all streams share.
             Traffic::Files => http.http1_only(),
         };

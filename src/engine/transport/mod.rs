@@ -77,7 +77,10 @@ impl Lease<'_> {
 
     /// As `retire`, unless other responses have come meanwhile and so show that the pool is alive.
     pub fn retire_if_silent(&self) {
-        lock(&self.ticket).iter().for_each(Ticket::retire_if_silent);
+        if let Some(ticket) = &*lock(&self.ticket) {
+            ticket.record_break();
+            ticket.retire_if_silent();
+        }
     }
 
     async fn send_to(
@@ -93,7 +96,7 @@ impl Lease<'_> {
             withhold_default_headers(&mut request, &client);
         }
         let result = client.reqwest.execute(request).await;
-        lock(&self.ticket).iter().for_each(|ticket| ticket.record(&result));
+        lock(&self.ticket).iter_mut().for_each(|ticket| ticket.record(&result));
         Ok(result?)
     }
 

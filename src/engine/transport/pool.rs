@@ -9,7 +9,7 @@ use tokio::runtime::{self, Handle};
 use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::http_settings::{HttpClient, HttpSettings, Traffic};
+use super::http_settings::{HttpClient, HttpSettings, PING_TIMEOUT, Traffic};
 use crate::lock;
 use crate::report::failure::Failure;
 
@@ -19,8 +19,7 @@ const SUSPECT_AFTER: Duration = Duration::from_secs(1);
 /// hyper ends a connection whose ping is late, whatever else moves on it, and a ping waits behind the bytes that
 /// were written before it. This many leave within the ping's timeout at about 100 kbit/s.
 const AHEAD_OF_PING: u64 = 64 << 10;
-/// And this many at 1 KiB/s. It holds for a while after a late ping, in case the link was slow and not dead.
-const AHEAD_OF_LATE_PING: u64 = 4 << 10;
+/// After a late ping, requests go without pings for this long, in case the link was slow and not dead.
 const LATE_PING_LAPSES: Duration = Duration::from_secs(120);
 
 /// A pool for each runtime. A connection is driven by the runtime that opened it, so a call from another would
@@ -86,17 +85,16 @@ impl Pool {
     /// Gives a place to a request of `size` bytes.
     pub fn admit(self: Arc<Self>, is_transfer: bool, size: u64) -> Ticket {
         let (now, mut state) = (Instant::now(), lock(&self.0));
-        let is_wary = state.last_late_ping.is_some_and(|late| now - late < LATE_PING_LAPSES);
-        let room = if is_wary { AHEAD_OF_LATE_PING } else { AHEAD_OF_PING };
+        let may_be_slow = state.last_late_ping.is_some_and(|last| now - last < LATE_PING_LAPSES);
         let traffic = match state.connections[Traffic::Pinged as usize].load + size {
             _ if is_transfer => Traffic::Files,
-            load if load <= room || state.is_http_1 => Traffic::Pinged,
-            _ => Traffic::Overflow,
+            load if state.is_http_1 || load <= AHEAD_OF_PING && !may_be_slow => Traffic::Pinged,
+            _ => Traffic::Unpinged,
         };
         state.connections[traffic as usize].load += size;
         let generation = state.generation;
         drop(state);
-        Ticket { pool: self, traffic, size, generation, sent: now }
+        Ticket { pool: self, traffic, size, generation, sent: now, has_response: false }
     }
 
     /// Whether it has served requests, but none lately.
@@ -113,6 +111,7 @@ pub(super) struct Ticket {
     size: u64,
     generation: u64,
     sent: Instant,
+    has_response: bool,
 }
 
 impl Ticket {
@@ -123,10 +122,11 @@ impl Ticket {
         }
     }
 
-    pub fn record(&self, result: &reqwest::Result<reqwest::Response>) {
+    pub fn record(&mut self, result: &reqwest::Result<reqwest::Response>) {
         let (now, mut state) = (Instant::now(), lock(&self.pool.0));
         match result {
             Ok(response) => {
+                self.has_response = true;
                 state.is_http_1 = response.version() < Version::HTTP_2;
                 if state.generation == self.generation {
                     state.connections[self.traffic as usize].last_response = Some(now);
@@ -134,6 +134,13 @@ impl Ticket {
             }
             Err(error) if error.is_timeout() && !error.is_connect() => state.last_late_ping = Some(now),
             Err(_) => {}
+        }
+    }
+
+    /// Its attempt has broken off. In a body, a late ping shows only as a broken pipe, so time has to tell.
+    pub fn record_break(&self) {
+        if self.traffic == Traffic::Pinged && self.has_response && self.sent.elapsed() >= PING_TIMEOUT {
+            lock(&self.pool.0).last_late_ping = Some(Instant::now());
         }
     }
 
