@@ -19,7 +19,8 @@ impl BaseUrl {
         let url = Url::parse(unwrap_pasted(text))
             .map_err(|cause| refuse(&format!("is not of the form https://host ({cause})")))?;
         match url.scheme() {
-            "https" if cfg!(any(feature = "rustls", feature = "native-tls")) => {}
+            "https"
+                if cfg!(any(feature = "rustls", feature = "rustls-no-provider", feature = "native-tls")) => {}
             "https" => return Err(refuse("is https, which needs the `rustls` or `native-tls` feature")),
             "http" if allow_http || is_loopback(&url) => {}
             "http" => {

@@ -55,8 +55,8 @@ impl HttpSettings {
         // reqwest would panic.
         #[cfg(all(feature = "rustls-no-provider", not(any(feature = "rustls", feature = "native-tls"))))]
         if rustls::crypto::CryptoProvider::get_default().is_none() {
-            let cause = "rustls has no crypto provider: install one before you build a client, as with \
-                         `rustls::crypto::ring::default_provider().install_default()`";
+            let cause = "rustls has no crypto provider: install one with \
+                         `rustls::crypto::CryptoProvider::install_default` before you build a client";
             return Err(Failure::new(ErrorKind::Config, cause));
         }
         // Shorter than an attempt, since only reqwest's own timeout proves that nothing was sent.
