@@ -8,8 +8,12 @@ use bonafide_sdk::types::{CreateEnvelope, Envelope};
 use bonafide_sdk::{ErrorKind, RetryPolicy};
 use futures_util::TryStreamExt;
 use serde_json::json;
+use tracing::instrument::WithSubscriber;
+use tracing::subscriber::NoSubscriber;
+use tracing::{Dispatch, Level};
+use tracing_subscriber::fmt::format::FmtSpan;
 
-use crate::wire::{Wire, answer, offer};
+use crate::wire::{Wire, answer, offer, problem};
 
 async fn fake_with(envelopes: usize) -> (FakeServer, Vec<String>) {
     let fake = FakeServer::in_memory();
@@ -107,4 +111,24 @@ async fn report_counts_conflicts_apart_and_serialises_under_its_fields_names() {
         "created": 0, "already_sent": 0, "failed": [], "in_doubt": [row], "halted": false, "halt_reason": null,
     });
     assert_eq!(json!(report), expected);
+}
+
+#[tokio::test]
+async fn halt_is_one_warning_with_its_cause_and_each_row_has_a_span() {
+    // With only one subscriber about, another test's thread could turn these events off for all.
+    let _second = Dispatch::new(NoSubscriber::new());
+    let log = tempfile::NamedTempFile::new().unwrap();
+    let subscriber = tracing_subscriber::fmt().with_max_level(Level::INFO).with_span_events(FmtSpan::CLOSE);
+    let wire = Wire::serving([problem(401, "key-revoked")]);
+    let client = wire.client();
+    let batch = client.batch((0..20).map(|row| (format!("leaver-{row}"), client.envelopes().void("env_1"))));
+    assert!(batch.report().with_subscriber(subscriber.with_writer(log.reopen().unwrap())).await.halted);
+
+    let log = fs::read_to_string(log.path()).unwrap();
+    let halts: Vec<_> = log.lines().filter(|line| line.contains("the batch has halted")).collect();
+    let [halt] = halts[..] else { panic!("{log}") };
+    for expected in ["WARN", "envelopes.void", "leaver-", "401 Unauthorized: key-revoked"] {
+        assert!(halt.contains(expected) && !halt.contains("Words on"), "{halt}");
+    }
+    assert!(log.contains(r#"row{id="leaver-0"}:bonafide{"#), "{log}");
 }
