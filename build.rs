@@ -44,10 +44,7 @@ fn build() -> Result<(), Box<dyn std::error::Error>> {
     }
     let out_dir = PathBuf::from(env::var_os("OUT_DIR").ok_or("cargo did not set OUT_DIR")?);
     if env::var_os("CARGO_FEATURE_TESTING").is_some() {
-        fs::write(
-            out_dir.join("contract.json"),
-            codegen::fake::contract(&generated.document, &generated.api),
-        )?;
+        fs::write(out_dir.join("contract.json"), codegen::fake::contract(&generated))?;
     }
     Ok(fs::write(out_dir.join("generated.rs"), generated.code)?)
 }

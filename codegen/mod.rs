@@ -4,6 +4,7 @@
 //! 2. [`schema`] boils JSON Schema down to the few shapes that Rust has.
 //! 3. [`api`] reads the operations: their names, inputs, responses and paging.
 //! 4. [`emit`] writes both as Rust, on top of `src/model/` and the engine.
+//! 5. [`fake`] writes the routes and schemas that the fake server follows.
 
 pub mod api;
 pub mod document;
@@ -39,6 +40,8 @@ pub struct Generated {
     pub code: String,
     pub api: Api,
     pub document: Document,
+    /// The bundled document's operations, if this is another.
+    pub bundled: Option<Api>,
 }
 
 impl Generated {
@@ -84,14 +87,11 @@ pub fn generate(path: &Path) -> Result<Generated> {
         let work = thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, || {
             let document = Document::load(path)?;
             let mut api = Api::read(&document)?;
-            if !document.is_bundled {
-                api.inherit_extensions(&Api::read(&Document::parse(
-                    "the bundled document".into(),
-                    BUNDLED,
-                )?)?);
-            }
+            let read_bundled = || Api::read(&Document::parse("the bundled document".into(), BUNDLED)?);
+            let bundled = (!document.is_bundled).then(read_bundled).transpose()?;
+            bundled.iter().for_each(|bundled| api.inherit_extensions(bundled));
             let code = emit::client(&api).map_err(|cause| fail(&cause))?;
-            Ok(Generated { code, api, document })
+            Ok(Generated { code, api, document, bundled })
         });
         work.map_err(|cause| fail(&cause))?.join().map_err(|_| fail(&"the generator has a bug"))?
     })

@@ -12,12 +12,12 @@ const SYNONYMS: &[&[&str]] = &[
     &["email", "emailaddress"],
     &["status", "state"],
     &["completed", "complete"],
-    &["voided", "void", "canceled", "cancelled"],
+    &["voided", "void", "cancel", "canceled", "cancelled"],
     &["declined", "rejected"],
 ];
 
 /// A name in a form that is the same in any spelling, number or synonym.
-fn meaning(name: &str) -> String {
+pub fn meaning(name: &str) -> String {
     let noun = singular(&letters(name));
     SYNONYMS
         .iter()

@@ -1,7 +1,7 @@
 //! The operations of a document, grouped into resources.
 
 mod body;
-mod counterparts;
+pub mod counterparts;
 mod dedupe;
 mod extensions;
 mod inherit;

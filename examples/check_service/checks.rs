@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use bonafide_sdk::testing::contract::{Contract, ContractOperation, Schema, as_text, is_page_size};
-use bonafide_sdk::{Client, Method, StatusCode};
+use bonafide_sdk::testing::contract::{Contract, Operation, Role, Sampler, Schema, as_text};
+use bonafide_sdk::{Client, StatusCode};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
@@ -48,7 +48,7 @@ impl<'a> Checks<'a> {
 
     pub async fn run(mut self) -> Report {
         let (mut reads, writes): (Vec<_>, Vec<_>) =
-            self.contract.operations.iter().partition(|it| it.method == Method::GET);
+            self.contract.operations.iter().partition(|it| it.method == "GET");
         let mut report =
             Report { writes: writes.iter().map(|it| it.name.clone()).collect(), ..Report::default() };
         reads.sort_by_key(|it| (it.name.split('.').next(), it.path.matches('/').count()));
@@ -72,16 +72,14 @@ impl<'a> Checks<'a> {
         report
     }
 
-    async fn visit(
-        &mut self,
-        operation: &ContractOperation,
-    ) -> (Option<StatusCode>, Vec<(&'static str, String)>) {
+    async fn visit(&mut self, operation: &Operation) -> (Option<StatusCode>, Vec<(&'static str, String)>) {
         let path_row = |result: &str| ("path", format!("`GET {}` {result}", operation.path));
         let Some(address) = self.address(operation) else {
             return (None, vec![path_row("was not tried: no list gave a value for its path")]);
         };
-        let success = self.contract.successes(operation).into_iter().next();
-        let (media_type, schema) = success.map_or((None, None), |success| (success.media_type, success.json));
+        let success = operation.successes.first();
+        let (media_type, schema) =
+            success.map_or((None, None), |success| (success.media_type.as_deref(), success.json));
         let call = get(self.client, &address.path, &address.query);
         let observed = match if schema.is_some() { observe(call).await } else { download(call).await } {
             Ok(observed) => observed,
@@ -122,7 +120,7 @@ impl<'a> Checks<'a> {
         (Some(status), rows)
     }
 
-    fn address(&self, operation: &ContractOperation) -> Option<Address> {
+    fn address(&self, operation: &Operation) -> Option<Address> {
         let mut path = String::new();
         for part in operation.path.split('/').skip(1) {
             let Some(((before, _), (placeholder, after))) = part.split_once('{').zip(part.rsplit_once('}'))
@@ -134,19 +132,19 @@ impl<'a> Checks<'a> {
             let id = as_text(&resource["id"]).or(as_text(&resource[&placeholder[before.len() + 1..]]))?;
             path = format!("{path}/{before}{}{after}", utf8_percent_encode(&id, ESCAPED_IN_PATH));
         }
-        let required = self.contract.query(operation).into_iter().filter(|parameter| parameter.required);
+        let required = operation.query.iter().filter(|parameter| parameter.is_required);
         let query = required.map(|it| {
-            let sample = it.schema.sample(it.name);
-            (it.name.to_owned(), as_text(&sample).unwrap_or(sample.to_string()))
+            let sample = Sampler::default().make_up(&it.schema);
+            (it.name.clone(), as_text(&sample).unwrap_or(sample.to_string()))
         });
         Some(Address { path, query: query.collect() })
     }
 
     async fn body(
         &mut self,
-        operation: &ContractOperation,
+        operation: &Operation,
         address: &Address,
-        schema: &Schema<'_>,
+        schema: &Schema,
         json: &Value,
     ) -> Vec<(&'static str, String)> {
         let mut differences = Differences::default();
@@ -156,14 +154,14 @@ impl<'a> Checks<'a> {
         let items = items(json, expected);
         if let Some((expected, (field, items))) = expected.zip(items)
             && field != Some(expected)
-            && let Some(array) = schema.response_fields().get(expected.as_str())
+            && let Some(item_schema) = schema.fields.get(expected).and_then(|array| array.schema.items)
         {
             // The items are elsewhere, but can still be compared.
             let name =
                 field.zip(json.as_object()).map_or("", |(key, page)| self.names.show(key, page, false));
-            items.iter().for_each(|item| {
-                differences.compare(&format!("{name}[]"), &array.items(), item, &self.names)
-            });
+            items
+                .iter()
+                .for_each(|item| differences.compare(&format!("{name}[]"), &item_schema, item, &self.names));
         }
         let path = address.path.trim_end_matches('/');
         if let Some(first) = items.and_then(|(_, items)| items.first()) {
@@ -181,7 +179,7 @@ impl<'a> Checks<'a> {
                 rows.push(("items", "not compared: the list is empty".into()));
             }
             let size =
-                self.contract.query(operation).into_iter().map(|it| it.name).find(|name| is_page_size(name));
+                operation.query.iter().find(|it| matches!(it.role, Role::Size { .. })).map(|it| &*it.name);
             let (Ok(result) | Err(result)) =
                 paging::check(self.client, address, layout, size, count.unwrap_or(0)).await;
             rows.push(("paging", result));

@@ -19,52 +19,50 @@ pub struct Differences {
 }
 
 impl Differences {
-    pub fn compare(&mut self, place: &str, schema: &Schema<'_>, value: &Value, names: &Names) {
+    pub fn compare(&mut self, place: &str, schema: &Schema, value: &Value, names: &Names) {
         let schema = schema.variant_for(value);
         let shown = if place.is_empty() { "the body" } else { place };
         if !schema.has_type_of(value) {
-            let (found, expected) = (Schema::type_of(value), schema.types().join(" or "));
+            let (found, expected) = (Schema::type_of(value), schema.types.join(" or "));
             self.changed.insert(format!("`{shown}` is {found}, not {expected}"));
             return;
         }
         match value {
             Value::Array(items) => {
-                let (place, schema) = (format!("{place}[]"), schema.items());
-                items.iter().for_each(|item| self.compare(&place, &schema, item, names));
+                let Some(schema) = schema.items else { return };
+                items.iter().for_each(|item| self.compare(&format!("{place}[]"), &schema, item, names));
             }
-            Value::Object(_) => self.compare_object(place, &schema, value, names),
+            Value::Object(_) => self.compare_object(place, schema, value, names),
             Value::Null => {}
-            _ if !schema.choices().is_empty() && !schema.choices().contains(value) => {
+            _ if !schema.choices.is_empty() && !schema.choices.contains(value) => {
                 self.changed.insert(format!("`{shown}` has a value that is not listed"));
             }
-            Value::String(text)
-                if schema.keyword("format") == "date-time" && text.parse::<Timestamp>().is_err() =>
-            {
+            Value::String(text) if schema.format == "date-time" && text.parse::<Timestamp>().is_err() => {
                 self.changed.insert(format!("`{shown}` is not a timestamp that the client reads"));
             }
             _ => {}
         }
     }
 
-    fn compare_object(&mut self, place: &str, schema: &Schema<'_>, value: &Value, names: &Names) {
+    fn compare_object(&mut self, place: &str, schema: &Schema, value: &Value, names: &Names) {
         let Some(object) = value.as_object() else { return };
         let inner = |name: &str| if place.is_empty() { name.to_owned() } else { format!("{place}.{name}") };
-        let expected = schema.response_fields();
-        for (&name, field) in &expected {
-            let is_required = schema.required().any(|required| required == name);
+        let expected = &schema.fields;
+        for (name, field) in expected {
+            let is_required = field.is_required;
             *self.came.entry(inner(name)).or_default() |= object.contains_key(name);
             match object.get(name) {
                 // The client reads null in an optional field as absent.
                 Some(Value::Null) if !is_required => {}
-                Some(found) => self.compare(&inner(name), field, found, names),
+                Some(found) => self.compare(&inner(name), &field.schema, found, names),
                 None if is_required => _ = self.lacking_required.insert(inner(name)),
                 None => {}
             }
         }
 
-        let is_struct = expected.keys().any(|name| object.contains_key(*name));
+        let is_struct = expected.keys().any(|name| object.contains_key(name));
         for (key, found) in object.iter().filter(|(key, _)| !expected.contains_key(key.as_str())) {
-            match schema.map_values() {
+            match schema.values {
                 Some(values) => self.compare(&inner("*"), &values, found, names),
                 // Below a field that may be anything, every key may be data.
                 None if expected.is_empty() && !place.is_empty() => {}

@@ -17,9 +17,9 @@ mod probe;
 use std::error::Error;
 use std::process::ExitCode;
 
-use bonafide_sdk::Client;
 use bonafide_sdk::testing::FakeServer;
-use bonafide_sdk::testing::contract::Contract;
+use bonafide_sdk::testing::contract::{Contract, Sampler};
+use bonafide_sdk::{Client, Method};
 
 use checks::{Checks, Row};
 
@@ -39,11 +39,22 @@ async fn run() -> Result<(), Box<dyn Error>> {
         [] => {
             println!("This is the fake server. Add `-- --live` to check the real service.\n");
             let fake = FakeServer::start().await;
-            fake.add_samples();
+            add_samples(&fake).await;
             check(&fake.client()).await
         }
         [flag] if flag == "--live" => check(&Client::from_env()?).await,
         _ => Err("usage: check_service [--live]".into()),
+    }
+}
+
+/// Creates what can be created from made-up values, twice, so that the fake's lists have two pages to check.
+async fn add_samples(fake: &FakeServer) {
+    let (client, mut sampler) = (fake.client(), Sampler::default());
+    let creates =
+        Contract::built_in().operations.iter().filter(|it| it.method == "POST" && !it.path.contains('{'));
+    for (path, schema) in creates.filter_map(|it| Some((&it.path, it.body.json?))).flat_map(|it| [it; 2]) {
+        // One that needs more, such as a template its file, leaves its list empty.
+        _ = client.request(Method::POST, path).json(&sampler.make_up(&schema)).await;
     }
 }
 

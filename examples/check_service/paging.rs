@@ -29,7 +29,7 @@ pub async fn check(
     let mut query = address.query.clone();
     query.extend(size_parameter.map(|name| (name.to_owned(), "1".to_owned())));
     let (first, json) = page(&query, "first").await?;
-    let at = |place: &Option<String>| json.pointer(place.as_ref()?);
+    let at = |place: &Option<Vec<String>>| place.as_ref()?.iter().try_fold(&json, |it, name| it.get(name));
     let ignored = size_parameter.filter(|_| first.len() > 1).map(|name| format!("`{name}` is ignored"));
     let finish = |verdict: &str, said: String| match &ignored {
         Some(ignored) => format!("differs: {ignored}; {said}"),

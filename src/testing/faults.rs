@@ -3,9 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use http::StatusCode;
-
-use super::contract::ContractOperation;
+use super::contract::Operation;
 use super::responses::Refusal;
 use super::route::Route;
 
@@ -41,10 +39,10 @@ pub(super) enum Aim {
 }
 
 impl Aim {
-    pub fn covers(&self, operation: Option<&ContractOperation>) -> bool {
+    pub fn covers(&self, operation: Option<&Operation>) -> bool {
         match self {
             Self::Any => true,
-            Self::Route(route) => operation.is_some_and(|operation| operation.route == Some(*route)),
+            Self::Route(route) => operation.is_some_and(|operation| operation.route() == Some(*route)),
             Self::Operation(name) => operation.is_some_and(|operation| operation.name == *name),
         }
     }
@@ -69,7 +67,7 @@ pub(super) enum Ending {
 
 impl Effect {
     pub fn is_server_error(&self) -> bool {
-        matches!(&self.ending, Ending::Replaced(error) if error.is_server_error())
+        matches!(&self.ending, Ending::Replaced(error) if error.status >= 500)
     }
 }
 
@@ -91,8 +89,7 @@ impl Fault {
     ///
     /// A number outside 200 to 599 gives 500.
     pub fn problem(status: u16, name: impl Into<String>) -> Self {
-        let status = StatusCode::from_u16(status).ok().filter(|_| (200..600).contains(&status));
-        let status = status.unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+        let status = if (200..600).contains(&status) { status } else { 500 };
         Self::instead_of_work(Ending::Replaced(Refusal::new(status, name, "the fake was told to fail")))
     }
 
@@ -121,7 +118,7 @@ impl Fault {
     /// Does the work at once, but responds only after this long.
     ///
     /// Meanwhile a request with the same key gets 409 `idempotency-in-progress`. Moving the fake's clock
-    /// ends that early, though the late response itself still takes real time.
+    /// ends that early, though the late response itself comes no sooner.
     pub fn delay(duration: Duration) -> Self {
         Self::new(Effect { delay: duration, ..Effect::default() })
     }
@@ -201,7 +198,7 @@ impl Faults {
     }
 
     /// The effect of the oldest fault that strikes this request.
-    pub fn draw(&mut self, operation: Option<&ContractOperation>, api_key: Option<&str>) -> Option<Effect> {
+    pub fn draw(&mut self, operation: Option<&Operation>, api_key: Option<&str>) -> Option<Effect> {
         let position = self.waiting.iter().position(|fault| {
             fault.aim.covers(operation)
                 && fault.api_key.as_deref().is_none_or(|aimed_at| Some(aimed_at) == api_key)

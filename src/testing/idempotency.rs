@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
-use http::StatusCode;
 use wiremock::Request;
 
 use super::clock::Moment;
@@ -73,11 +72,11 @@ impl IdempotencyStore {
         };
         if entry.fingerprint != claim.fingerprint {
             let detail = "this key was used for a different request";
-            return Err(Refusal::new(StatusCode::UNPROCESSABLE_ENTITY, "idempotency-key-reused", detail));
+            return Err(Refusal::new(422, "idempotency-key-reused", detail));
         }
         if now < entry.finishes {
             let detail = "the first request with this key is still running";
-            return Err(Refusal::new(StatusCode::CONFLICT, "idempotency-in-progress", detail));
+            return Err(Refusal::new(409, "idempotency-in-progress", detail));
         }
         Ok(entry.response.clone().map(|response| response.header("idempotent-replayed", true)))
     }

@@ -19,8 +19,8 @@ pub(super) struct InMemory(pub Arc<Mutex<Fake>>);
 
 impl InMemory {
     pub fn new(contract: &'static Contract) -> Self {
-        // Nothing is sent there. A loopback URL needs no TLS feature.
-        let fake = Fake::new(contract, "http://localhost".into(), || Instant::now().into_std());
+        // Its links, such as a session's, must lead to no real server.
+        let fake = Fake::new(contract, "http://fake.invalid".into(), || Instant::now().into_std());
         Self(Arc::new(Mutex::new(fake)))
     }
 }
@@ -42,7 +42,7 @@ impl tower_service::Service<http::Request<reqwest::Body>> for InMemory {
             let handled = lock(&fake).receive(request);
             // As on a socket, other tasks run while a request is in flight.
             tokio::task::yield_now().await;
-            let (response, delay) = handled?;
+            let (response, delay) = handled.ok_or("the fake was told to close the connection")?;
             if !delay.is_zero() {
                 tokio::time::sleep(delay).await;
             }

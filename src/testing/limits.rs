@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use super::clock::Moment;
+use super::contract::Operation;
 use super::responses::{FakeResponse, Refusal, whole_seconds};
+use super::route::Route;
 
 /// One of the vendor's documented rate limits, which
 /// [`FakeServer::set_rate_limit`](super::FakeServer::set_rate_limit) can change.
@@ -22,6 +24,19 @@ pub enum Limit {
 }
 
 impl Limit {
+    /// The vendor gives its public limits by path, and those of the anchors by the path's start.
+    pub(super) fn public(operation: &Operation) -> Option<Self> {
+        let is_under = |start| operation.method == "GET" && operation.path.contains(start);
+        match operation.route() {
+            Some(Route::Verify) => Some(Self::Verify),
+            Some(Route::DiscoverSso) => Some(Self::DiscoverSso),
+            Some(Route::Anchors | Route::WellKnown) => Some(Self::Anchors),
+            _ => {
+                (is_under("/public/anchors") || is_under("/.well-known/bona-fide/")).then_some(Self::Anchors)
+            }
+        }
+    }
+
     fn documented(self) -> Allowance {
         let requests = match self {
             Self::Verify => 60,

@@ -5,36 +5,35 @@
 
 // The fake sees only HTTP. It shares no logic with the engine, or agreement between them would prove nothing.
 
-mod accounts;
 mod clock;
-mod collection;
 #[doc(hidden)]
 pub mod contract;
-mod envelopes;
-mod events;
 mod faults;
-mod generic;
 mod idempotency;
 mod in_memory;
 mod input;
 mod limits;
-mod multipart;
+mod lists;
 mod on_wiremock;
 mod pdf;
-mod reconstruction;
 mod records;
 mod request_log;
+mod resources;
 mod responses;
 mod results;
 mod route;
+#[doc(hidden)]
+mod sampler;
+#[doc(hidden)]
+mod schema;
 mod server;
 mod service;
-mod templates;
+mod signing;
+mod store;
 
-pub use events::Delivery;
 pub use faults::Fault;
 pub use limits::Limit;
-pub use records::{EnvelopeRecord, EnvelopeState, Mail, RecipientRecord};
+pub use records::{Delivery, EnvelopeRecord, EnvelopeState, Mail, RecipientRecord};
 pub use responses::Refusal;
 pub use results::{error, error_from_answer, response, response_with};
 pub use route::Route;

@@ -1,5 +1,6 @@
 //! The fake behind a socket: the last mocks of a wiremock server.
 
+use std::io;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -7,7 +8,7 @@ use futures_util::FutureExt;
 use wiremock::{Mock, MockServer, Request, ResponseTemplate};
 
 use super::contract::Contract;
-use super::responses::{Disconnected, FakeResponse};
+use super::responses::FakeResponse;
 use super::service::{Fake, Handled};
 use crate::lock;
 
@@ -56,9 +57,10 @@ impl OnWiremock {
         let (waiting, taken) = (Arc::clone(&left), Arc::clone(&left));
         let disconnects = move |request: &Request| {
             let work = || handle(&mut lock(&fake), request).map(|it| *lock(&left) = Some(template(it)));
-            held.strong_count() > 0 && work().is_err()
+            held.strong_count() > 0 && work().is_none()
         };
-        let first = Mock::given(disconnects).respond_with_err(|_: &Request| Disconnected);
+        let first = Mock::given(disconnects)
+            .respond_with_err(|_: &Request| io::Error::from(io::ErrorKind::ConnectionReset));
         let second = Mock::given(move |_: &Request| lock(&waiting).is_some())
             .respond_with(move |_: &Request| lock(&taken).take().expect("the matcher saw it"));
         for mock in [first, second] {
@@ -67,7 +69,7 @@ impl OnWiremock {
         *lock(&self.lease) = lease;
     }
 
-    fn server(&self) -> &MockServer {
+    pub fn server(&self) -> &MockServer {
         self.server.as_ref().expect("only `drop` takes it")
     }
 }

@@ -1,8 +1,10 @@
 //! Writes a one-page PDF.
 
-pub(super) fn render(lines: &[String]) -> Vec<u8> {
-    let shown: String = lines.iter().map(|line| format!("({}) Tj T*\n", escape(line))).collect();
-    let content = format!("BT /F1 12 Tf 18 TL 72 770 Td\n{shown}ET");
+pub(super) const TITLE: &str = "A test document from the fake server";
+
+pub(super) fn render(lines: impl IntoIterator<Item = String>) -> Vec<u8> {
+    let shown: String = lines.into_iter().map(|line| format!("({}) Tj T*\n", escape(&line))).collect();
+    let content = format!("BT /F1 12 Tf 18 TL 72 770 Td\n({TITLE}) Tj T*\n{shown}ET");
     let objects = [
         "<< /Type /Catalog /Pages 2 0 R >>",
         "<< /Type /Pages /Kids [3 0 R] /Count 1 >>",

@@ -1,14 +1,15 @@
-//! What the fake holds about an envelope, and how it shows that as JSON and as a PDF.
+//! What a test can read back: the envelopes, mails and deliveries that the fake holds.
 
 use std::collections::BTreeMap;
 use std::fmt;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::clock::Moment;
-use super::input::RequestObject;
+use super::contract::Contract;
 use super::pdf;
-use super::responses::{Refusal, without_nulls};
+use super::responses::Refusal;
+use super::schema::as_text;
+use super::store::{Organisation, Row};
 
 /// An envelope that the fake really holds, whatever its callers were told.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -28,7 +29,7 @@ pub struct EnvelopeRecord {
     pub recipients: Vec<RecipientRecord>,
     /// The caller's own notes.
     pub metadata: BTreeMap<String, String>,
-    pub(super) created_at: Moment,
+    pub(super) row: Row,
 }
 
 /// How far an [`EnvelopeRecord`] has come. It can be compared with, and turned into, an `EnvelopeStatus`.
@@ -63,6 +64,8 @@ pub struct RecipientRecord {
     pub signed: bool,
     /// Whether they have declined to sign.
     pub declined: bool,
+    /// Their place in the stored list.
+    pub(super) position: usize,
 }
 
 /// An invitation to sign that the server would have mailed, on sending or resending an envelope.
@@ -75,8 +78,19 @@ pub struct Mail {
     pub envelope: String,
 }
 
+/// A webhook request that the server would have made. The fake opens no connection: a test
+/// [takes](super::FakeServer::take_deliveries) these and hands them to its own handler.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Delivery {
+    /// The endpoint's URL.
+    pub url: String,
+    /// The event, as JSON. That a real delivery has this body is a guess.
+    pub body: String,
+}
+
 impl EnvelopeState {
-    fn name(self) -> &'static str {
+    pub(super) fn name(self) -> &'static str {
         match self {
             Self::Sent => "sent",
             Self::Completed => "completed",
@@ -117,74 +131,61 @@ const _: () = {
     }
 };
 
-impl RecipientRecord {
-    pub(super) fn read(input: &RequestObject, id: String) -> Result<Self, Refusal> {
-        let email = input.required_text("email")?;
-        if !email.split_once('@').is_some_and(|(user, domain)| !user.is_empty() && !domain.is_empty()) {
-            return Err(Refusal::invalid(format!("`{email}` is not an email address")));
-        }
-        Ok(Self {
-            id,
-            email,
-            name: input.text("name")?,
-            role: input.text("role")?,
-            signed: false,
-            declined: false,
-        })
-    }
-
-    fn status(&self) -> &'static str {
-        match self {
-            Self { signed: true, .. } => "signed",
-            Self { declined: true, .. } => "declined",
-            _ => "pending",
-        }
-    }
-
-    fn to_json(&self) -> Value {
-        let Self { id, email, name, role, .. } = self;
-        without_nulls(
-            json!({ "id": id, "email": email, "name": name, "role": role, "status": self.status() }),
-        )
-    }
-}
-
 impl EnvelopeRecord {
-    pub(super) fn to_json(&self) -> Value {
-        without_nulls(json!({
-            "id": self.id,
-            "template": self.template,
-            "externalId": self.external_id,
-            "status": self.state.name(),
-            "createdAt": self.created_at.to_string(),
-            "recipients": self.recipients.iter().map(RecipientRecord::to_json).collect::<Value>(),
-            "metadata": self.metadata,
-        }))
+    pub(super) fn read(
+        row: Row,
+        id: &str,
+        owner: &Organisation,
+        stored: &Value,
+        contract: &Contract,
+    ) -> Self {
+        use EnvelopeState::{Completed, Declined, Expired, Sent, Voided};
+
+        let is = |it: &Value, status| it[contract.word("status")] == contract.word(status);
+        let recipient = |(position, person): (usize, &Value)| {
+            Some(RecipientRecord {
+                id: as_text(&person["id"]).unwrap_or_else(|| format!("{id}_{position}")),
+                email: as_text(&person[contract.word("email")])?,
+                name: as_text(&person["name"]),
+                role: as_text(&person["role"]),
+                signed: is(person, "signed"),
+                declined: is(person, "declined"),
+                position,
+            })
+        };
+        let people = stored[contract.word("recipients")].as_array().into_iter().flatten();
+        let notes = stored["metadata"].as_object().into_iter().flatten();
+        Self {
+            id: id.to_owned(),
+            organisation: owner.clone(),
+            template: as_text(&stored[contract.word("template")]).unwrap_or_default(),
+            external_id: as_text(&stored["externalId"]),
+            state: [Completed, Voided, Declined, Expired]
+                .into_iter()
+                .find(|it| is(stored, it.name()))
+                .unwrap_or(Sent),
+            recipients: people.enumerate().filter_map(recipient).collect(),
+            metadata: notes.map(|(key, it)| (key.clone(), as_text(it).unwrap_or(it.to_string()))).collect(),
+            row,
+        }
     }
 
     pub(super) fn to_pdf(&self) -> Vec<u8> {
-        let mut lines = vec![
-            "A test document from the fake server".to_owned(),
-            format!("Envelope {}, created {}: {}", self.id, self.created_at, self.state.name()),
-        ];
-        lines.extend(self.recipients.iter().map(|person| format!("{}: {}", person.email, person.status())));
-        pdf::render(&lines)
+        let people = self.recipients.iter().map(|person| match person {
+            RecipientRecord { email, signed: true, .. } => format!("{email}: signed"),
+            RecipientRecord { email, declined: true, .. } => format!("{email}: declined"),
+            RecipientRecord { email, .. } => format!("{email}: pending"),
+        });
+        pdf::render([format!("Envelope {}: {}", self.id, self.state)].into_iter().chain(people))
     }
 
-    /// The id of the recipient who has this id or address. One address may be there twice, in different roles.
-    pub(super) fn recipient_id(&self, id_or_email: &str) -> String {
-        let by_email = self.recipients.iter().filter(|found| found.email.eq_ignore_ascii_case(id_or_email));
-        by_email.min_by_key(|found| found.signed).map_or(id_or_email, |found| &found.id).to_owned()
-    }
-
-    /// The recipient with this id, if they can still sign.
-    pub(super) fn awaited(&mut self, id: &str) -> Result<&mut RecipientRecord, Refusal> {
+    /// The recipient with this id or address, if they can still sign. One address may be there in two roles.
+    pub(super) fn awaited(&self, who: &str) -> Result<&RecipientRecord, Refusal> {
         self.check_open()?;
-        match self.recipients.iter_mut().find(|recipient| recipient.id == id) {
-            None => Err(Refusal::not_found("recipient", id)),
-            Some(recipient) if recipient.signed => {
-                Err(Refusal::wrong_state(format!("{} has signed already", recipient.email)))
-            }
+        let named = self.recipients.iter().filter(|it| it.id == who || it.email.eq_ignore_ascii_case(who));
+        match named.min_by_key(|it| it.signed) {
+            None => Err(Refusal::not_found("recipient", who)),
+            Some(it) if it.signed => Err(Refusal::wrong_state(format!("{} has signed already", it.email))),
             Some(recipient) => Ok(recipient),
         }
     }

@@ -4,18 +4,14 @@ use std::sync::MutexGuard;
 use std::time::Duration;
 use std::{fmt, mem};
 
-use http::header::{AUTHORIZATION, CONTENT_TYPE};
-use http::{HeaderValue, Method};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use wiremock::{Mock, Request};
 
-use super::accounts::Caller;
 use super::contract::Contract;
-use super::envelopes::Envelopes;
 use super::in_memory::InMemory;
 use super::limits::Allowance;
 use super::on_wiremock::OnWiremock;
-use super::route::{Route, SIGNING_PAGE};
+use super::route::Route;
 use super::service::Fake;
 use super::{Delivery, EnvelopeRecord, EnvelopeState, Fault, Limit, Mail, Refusal};
 use crate::{Client, ClientBuilder, lock};
@@ -78,9 +74,8 @@ use crate::{Client, ClientBuilder, lock};
 ///
 /// # Under another document
 ///
-/// When the crate is built from another OpenAPI document, the fake serves that document's operations. The
-/// documented rules, the faults and the records hold as above. A resource is the fields that it was created
-/// with, plus a new id and whatever its schema requires. The manual's `docs/testing.md` has the details.
+/// When the crate is built from another OpenAPI document, the fake serves that one by the same rules, wherever it
+/// has the operations and fields for them. The manual's `docs/testing.md` has the details.
 pub struct FakeServer(Front);
 
 enum Front {
@@ -136,11 +131,12 @@ impl FakeServer {
     /// If the fake is [in memory](Self::in_memory).
     #[track_caller]
     pub fn uri(&self) -> String {
-        assert!(
-            matches!(self.0, Front::Wiremock(_)),
-            "a fake in memory has no socket, and so no URI: use its `client_builder()`, or `FakeServer::start()`"
-        );
-        self.state().uri.clone()
+        let Front::Wiremock(front) = &self.0 else {
+            panic!(
+                "a fake in memory has no socket, and so no URI: use its `client_builder()`, or `FakeServer::start()`"
+            )
+        };
+        front.server().uri()
     }
 
     /// A new client for this server, with the default settings and [`API_KEY`](Self::API_KEY).
@@ -150,14 +146,13 @@ impl FakeServer {
 
     /// The builder of a [`client`](Self::client), for settings of your own.
     pub fn client_builder(&self) -> ClientBuilder {
-        let state = self.state();
+        let (builder, uri) = match &self.0 {
+            Front::Wiremock(_) => (Client::builder(), self.uri()),
+            // Nothing is sent there. A loopback URL needs no TLS feature.
+            Front::Memory(fake) => (Client::builder().transport(fake.clone()), "http://localhost".into()),
+        };
         // Another document may keep the `/v1` in its server's URL.
-        let base_url = format!("{}{}", state.uri, state.contract.base_path);
-        let builder = Client::builder().api_key(Self::API_KEY).base_url(base_url);
-        match &self.0 {
-            Front::Wiremock(_) => builder,
-            Front::Memory(transport) => builder.transport(transport.clone()),
-        }
+        builder.api_key(Self::API_KEY).base_url(uri + &self.state().contract.base_path)
     }
 
     /// A new client for the organisation of this name, whose data no other organisation sees.
@@ -172,18 +167,18 @@ impl FakeServer {
         const ESCAPED: &AsciiSet = &CONTROLS.add(b' ').add(b'%').add(b'"').add(b'\'');
         let key = utf8_percent_encode(name.as_ref(), ESCAPED).to_string();
         let client = self.client_with(&key);
-        self.state().accounts.organisations_by_key.insert(key, name.as_ref().to_owned());
+        self.state().organisations_by_key.insert(key, name.as_ref().to_owned());
         client
     }
 
     /// Gives an [`organisation`](Self::organisation) another API key, as a rotation does.
     pub fn add_key(&self, organisation: impl Into<String>, api_key: impl Into<String>) {
-        self.state().accounts.organisations_by_key.insert(api_key.into(), organisation.into());
+        self.state().organisations_by_key.insert(api_key.into(), organisation.into());
     }
 
     /// From now on, a request with this API key gets 401, even if it could be replayed.
     pub fn revoke_key(&self, api_key: impl AsRef<str>) {
-        self.state().accounts.revoked_keys.insert(api_key.as_ref().trim().to_owned());
+        self.state().revoked_keys.insert(api_key.as_ref().trim().to_owned());
     }
 
     /// Mounts a wiremock mock of your own. A request that it matches meets no fault and does no work.
@@ -222,9 +217,7 @@ impl FakeServer {
     /// If it is aimed at an operation that the OpenAPI document lacks, and so could never strike.
     pub fn inject(&self, fault: Fault) {
         let mut state = self.state();
-        let own_page = state.contract.is_bundled.then(|| &*SIGNING_PAGE);
-        let can_strike =
-            state.contract.operations.iter().chain(own_page).any(|it| fault.aim.covers(Some(it)));
+        let can_strike = state.contract.served().any(|it| fault.aim.covers(Some(it)));
         assert!(can_strike, "the fault is aimed at {:?}, which this OpenAPI document lacks", fault.aim);
         state.faults.push(fault);
     }
@@ -250,7 +243,7 @@ impl FakeServer {
     /// Replaces a documented limit and forgets what was counted against it, so that a test need not wait a
     /// minute.
     pub fn set_rate_limit(&self, limit: Limit, requests: u32, per: Duration) {
-        self.state().limits.set(limit, Allowance { requests, per });
+        self.state().signing().limits.set(limit, Allowance { requests, per });
     }
 
     /// Signs an envelope as one of its recipients, given by id or by email address.
@@ -260,12 +253,8 @@ impl FakeServer {
     /// # Errors
     ///
     /// If there is no such envelope or recipient, the envelope is closed, or they have signed already.
-    /// Also under another OpenAPI document.
     pub fn sign(&self, envelope: impl AsRef<str>, recipient: impl AsRef<str>) -> Result<(), Refusal> {
-        self.act_on(envelope.as_ref(), |envelopes, owner, id| {
-            let recipient = envelopes.stored.get(owner, id)?.recipient_id(recipient.as_ref());
-            envelopes.sign(owner, id, &recipient)
-        })
+        self.state().signing().sign(envelope.as_ref(), recipient.as_ref())
     }
 
     /// Declines an envelope as one of its recipients, given by id or by email address. That closes it.
@@ -274,21 +263,18 @@ impl FakeServer {
     ///
     /// As for [`sign`](Self::sign).
     pub fn decline(&self, envelope: impl AsRef<str>, recipient: impl AsRef<str>) -> Result<(), Refusal> {
-        self.act_on(envelope.as_ref(), |envelopes, owner, id| {
-            let recipient = envelopes.stored.get(owner, id)?.recipient_id(recipient.as_ref());
-            envelopes.decline(owner, id, &recipient)
-        })
+        self.state().signing().decline(envelope.as_ref(), recipient.as_ref())
     }
 
     /// Closes an envelope as if its time had run out. No envelope expires by itself.
     ///
     /// # Errors
     ///
-    /// If there is no such envelope, or it is closed. Also under another OpenAPI document.
+    /// If there is no such envelope, or it is closed.
     pub fn expire(&self, envelope: impl AsRef<str>) -> Result<(), Refusal> {
-        self.act_on(envelope.as_ref(), |envelopes, owner, id| {
-            envelopes.close(owner, id, EnvelopeState::Expired).map(drop)
-        })
+        let mut state = self.state();
+        let envelope = state.signing().envelope(envelope.as_ref())?;
+        state.signing().close(&envelope, EnvelopeState::Expired)
     }
 
     /// The envelopes that really exist, in every organisation, oldest first.
@@ -297,7 +283,7 @@ impl FakeServer {
     ///
     /// If the OpenAPI document has no [`Route::CreateEnvelope`].
     pub fn envelopes(&self) -> Vec<EnvelopeRecord> {
-        self.records().envelopes.stored.all().cloned().collect()
+        self.state_with(Route::CreateEnvelope).signing().envelopes()
     }
 
     /// The invitations that would have been mailed, oldest first.
@@ -306,18 +292,16 @@ impl FakeServer {
     ///
     /// As [`envelopes`](Self::envelopes) does.
     pub fn mails(&self) -> Vec<Mail> {
-        self.records().envelopes.mails.clone()
+        self.state_with(Route::CreateEnvelope).signing().mails.clone()
     }
 
     /// The webhook deliveries since the last call, oldest first.
     ///
     /// # Panics
     ///
-    /// Under another OpenAPI document, whose events the fake does not know.
+    /// If the OpenAPI document has no [`Route::CreateWebhookEndpoint`].
     pub fn take_deliveries(&self) -> Vec<Delivery> {
-        let mut state = self.state();
-        assert!(state.contract.is_bundled, "{}", Refusal::not_modelled("webhook deliveries"));
-        mem::take(&mut state.envelopes.events.outbox)
+        mem::take(&mut self.state_with(Route::CreateWebhookEndpoint).signing().outbox)
     }
 
     /// How many requests have arrived, whatever became of them.
@@ -332,48 +316,18 @@ impl FakeServer {
         self.state().requests.latest.iter().cloned().collect()
     }
 
-    /// Creates what can be created from made-up values, twice, so that the lists have two pages to check.
-    #[doc(hidden)]
-    pub fn add_samples(&self) {
-        let mut state = self.state();
-        let contract = state.contract;
-        let creates =
-            contract.operations.iter().filter(|it| it.method == Method::POST && !it.path.contains('{'));
-        for operation in creates.flat_map(|operation| [operation; 2]) {
-            let Some(schema) = contract.request_body(operation) else { continue };
-            let Ok(url) = format!("http://localhost{}", operation.path).parse() else { continue };
-            let headers = [(AUTHORIZATION, "Bearer samples"), (CONTENT_TYPE, "application/json")];
-            let headers =
-                headers.into_iter().map(|(name, value)| (name, HeaderValue::from_static(value))).collect();
-            let body = schema.sample("body").to_string().into();
-            _ = state.handle(&Request { url, method: Method::POST, headers, body });
-        }
-    }
-
     fn client_with(&self, api_key: &str) -> Client {
         let client = self.client_builder().api_key(api_key).build();
         client.unwrap_or_else(|error| panic!("no client for the fake: {error}"))
     }
 
-    /// Does to an envelope, in any organisation, what happens outside the API.
-    fn act_on(
-        &self,
-        envelope: &str,
-        act: impl FnOnce(&mut Envelopes, &Caller, &str) -> Result<(), Refusal>,
-    ) -> Result<(), Refusal> {
-        let Fake { clock, contract, envelopes, .. } = &mut *self.state();
-        if !contract.is_bundled {
-            return Err(Refusal::not_modelled("signing, declining or expiry"));
-        }
-        let owner = Caller { organisation: envelopes.stored.owner(envelope)?, now: clock.now() };
-        act(envelopes, &owner, envelope)
-    }
-
-    /// The state, for reading records. Empty ones would let a test pass that checks nothing.
-    fn records(&self) -> MutexGuard<'_, Fake> {
+    /// The state, for reading the records that a route leaves. Empty ones would let a test pass that checks nothing.
+    fn state_with(&self, route: Route) -> MutexGuard<'_, Fake> {
         let state = self.state();
-        let can_send = state.contract.operations.iter().any(|it| it.route == Some(Route::CreateEnvelope));
-        assert!(can_send, "this OpenAPI document has no `envelopes.create`: read `requests()` instead");
+        assert!(
+            state.contract.has(route),
+            "this OpenAPI document has no `Route::{route:?}`: read `requests()`"
+        );
         state
     }
 
@@ -387,6 +341,7 @@ impl FakeServer {
 
 impl fmt::Debug for FakeServer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("FakeServer").field("uri", &self.state().uri).finish_non_exhaustive()
+        let uri = matches!(self.0, Front::Wiremock(_)).then(|| self.uri());
+        f.debug_struct("FakeServer").field("uri", &uri).finish_non_exhaustive()
     }
 }

@@ -1,68 +1,56 @@
-//! A request's way through the fake: fault, route, rate limit or API key, idempotency key, work.
+//! The fake, as a function from a request to a response: fault, route, rate limit or API key, idempotency key, work.
 
+use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
-use http::{Method, StatusCode};
 use wiremock::Request;
 
-use super::accounts::{Accounts, Caller, api_key};
 use super::clock::FakeClock;
 use super::contract::Contract;
-use super::envelopes::Envelopes;
 use super::faults::{Effect, Ending, Faults};
-use super::generic::Generic;
 use super::idempotency::{Claim, IdempotencyStore};
-use super::limits::Limits;
-use super::reconstruction::Reconstruction;
+use super::limits::Limit;
 use super::request_log::RequestLog;
-use super::responses::{Disconnected, FakeResponse, Refusal};
-use super::route::Target;
+use super::resources::Visit;
+use super::responses::{FakeResponse, Refusal};
+use super::signing::Signing;
 
 /// The public limits are per IP, and the fake listens only on loopback.
 const CALLER_IP: &str = "127.0.0.1";
 
-/// What to send back, and after how long.
-pub(super) type Handled = Result<(FakeResponse, Duration), Disconnected>;
+/// What to send back and after how long, or `None` to close the connection.
+pub(super) type Handled = Option<(FakeResponse, Duration)>;
 
 #[derive(Debug)]
 pub(super) struct Fake {
+    pub contract: &'static Contract,
     pub clock: FakeClock,
     pub faults: Faults,
-    pub accounts: Accounts,
-    pub contract: &'static Contract,
-    pub uri: String,
-    pub envelopes: Envelopes,
-    pub limits: Limits,
-    backend: Backend,
+    pub organisations_by_key: HashMap<String, String>,
+    pub revoked_keys: HashSet<String>,
     pub requests: RequestLog,
     stored_responses: IdempotencyStore,
-}
-
-/// What does an operation's work.
-#[derive(Debug)]
-enum Backend {
-    Reconstruction(Reconstruction),
-    Generic(Generic),
+    signing: Signing,
 }
 
 impl Fake {
     pub fn new(contract: &'static Contract, uri: String, time: fn() -> Instant) -> Self {
-        let backend = match contract.is_bundled {
-            true => Backend::Reconstruction(Reconstruction::new(uri.clone())),
-            false => Backend::Generic(Generic::new(contract, uri.clone())),
-        };
         Self {
+            contract,
             clock: FakeClock::start(time),
             faults: Faults::new(),
-            accounts: Accounts::default(),
-            contract,
-            uri,
-            backend,
-            envelopes: Envelopes::new(),
-            limits: Limits::default(),
+            organisations_by_key: HashMap::new(),
+            revoked_keys: HashSet::new(),
             requests: RequestLog::default(),
             stored_responses: IdempotencyStore::default(),
+            signing: Signing::new(contract, uri),
         }
+    }
+
+    /// The resources and their rules, at the present time.
+    pub fn signing(&mut self) -> &mut Signing {
+        self.signing.resources.sampler.now = self.clock.now();
+        &mut self.signing
     }
 
     /// Logs a request and handles it, so that a test that sees it counted also sees its work.
@@ -73,69 +61,55 @@ impl Fake {
     }
 
     pub fn handle(&mut self, request: &Request) -> Handled {
-        let target = Target::of(request, self.contract);
-        let effect = self
-            .faults
-            .draw(target.as_ref().map(|target| target.operation), api_key(request))
-            .unwrap_or_default();
-        let genuine = (!effect.skips_work).then(|| self.serve(target, request, &effect));
+        let (method, path) = (request.method.as_str(), request.url.path());
+        let found = self.contract.find(method, path);
+        let effect = self.faults.draw(found.as_ref().map(|it| it.0), api_key(request)).unwrap_or_default();
+        let genuine = (!effect.skips_work).then(|| {
+            let (operation, values) =
+                found.ok_or_else(|| Refusal::not_found("operation", &format!("{method} {path}")))?;
+            self.serve(Visit { request, operation, values, caller: None }, &effect)
+        });
         let response = match effect.ending {
-            Ending::Genuine => genuine.map(|served| served.unwrap_or_else(FakeResponse::from)),
-            Ending::Replaced(error) => Some(error.into()),
-            Ending::Dropped => None,
+            Ending::Genuine => genuine?.unwrap_or_else(FakeResponse::from),
+            Ending::Replaced(error) => error.into(),
+            Ending::Dropped => return None,
         };
-        let date = self.clock.now().plus(effect.delay).http_date();
-        Ok((response.ok_or(Disconnected)?.header("date", date), effect.delay))
+        Some((response.header("date", self.clock.now().plus(effect.delay).http_date()), effect.delay))
     }
 
-    fn serve(
-        &mut self,
-        target: Option<Target<'_>>,
-        request: &Request,
-        effect: &Effect,
-    ) -> Result<FakeResponse, Refusal> {
-        let operation = || format!("{} {}", request.method, request.url.path());
-        let target = target.ok_or_else(|| Refusal::not_found("operation", &operation()))?;
-        let now = self.clock.now();
-
-        let limit = target.public_limit(request);
-        if target.operation.public || limit.is_some() {
-            let anyone = Caller { organisation: None, now };
-            let Some(limit) = limit else {
-                return self.work(&anyone, &target, request);
-            };
-            let usage = self.limits.count(limit, CALLER_IP, now);
-            let result = usage.check().and_then(|()| self.work(&anyone, &target, request));
+    fn serve(&mut self, mut visit: Visit<'_>, effect: &Effect) -> Result<FakeResponse, Refusal> {
+        let (request, now) = (visit.request, self.clock.now());
+        if let Some(limit) = Limit::public(visit.operation) {
+            let usage = self.signing.limits.count(limit, CALLER_IP, now);
+            let result = usage.check().and_then(|()| self.signing().work(&visit));
             return Ok(usage.report_on(result.unwrap_or_else(FakeResponse::from)));
+        } else if visit.operation.public {
+            return self.signing().work(&visit);
         }
 
-        let (api_key, organisation) = self.accounts.authenticate(request)?;
-        let caller = Caller { organisation, now };
-        let takes_key = request.method == Method::POST || target.operation.keyed;
-        let Some(claim) = (if takes_key { Claim::of(request, api_key)? } else { None }) else {
-            return self.work(&caller, &target, request);
+        let unauthorized = |detail| Refusal::new(401, "unauthorized", detail);
+        let key = api_key(request)
+            .ok_or_else(|| unauthorized("send `Authorization: Bearer <key>`; the fake takes any key"))?;
+        if self.revoked_keys.contains(key) {
+            return Err(unauthorized("this API key has been revoked"));
+        }
+        visit.caller = self.organisations_by_key.get(key).cloned();
+
+        let takes_key = request.method == "POST" || visit.operation.keyed;
+        let Some(claim) = (if takes_key { Claim::of(request, key)? } else { None }) else {
+            return self.signing().work(&visit);
         };
         if let Some(replay) = self.stored_responses.replay(&claim, now)? {
             return Ok(replay);
         }
-        let response = self.work(&caller, &target, request).unwrap_or_else(FakeResponse::from);
-        let is_kept = !effect.is_server_error()
-            && !response.status.is_server_error()
-            && response.status != StatusCode::TOO_MANY_REQUESTS;
+        let response = self.signing().work(&visit).unwrap_or_else(FakeResponse::from);
+        let is_kept = !effect.is_server_error() && !matches!(response.status, 429 | 500..);
         self.stored_responses.record(claim, now, effect.delay, is_kept.then(|| response.clone()));
         Ok(response)
     }
+}
 
-    fn work(
-        &mut self,
-        caller: &Caller,
-        target: &Target<'_>,
-        request: &Request,
-    ) -> Result<FakeResponse, Refusal> {
-        let Self { envelopes, limits, .. } = self;
-        match &mut self.backend {
-            Backend::Reconstruction(backend) => backend.work(caller, target, request, envelopes, limits),
-            Backend::Generic(backend) => backend.work(caller, target, request, envelopes, limits),
-        }
-    }
+fn api_key(request: &Request) -> Option<&str> {
+    let (scheme, key) = request.headers.get("authorization")?.to_str().ok()?.split_once(' ')?;
+    Some(key.trim()).filter(|key| scheme.eq_ignore_ascii_case("bearer") && !key.is_empty())
 }

@@ -32,11 +32,13 @@ async fn envelope_keeps_what_it_was_sent_with() {
         "recipients": [{ "email": "ada@example.com", "name": "Ada", "role": "signer" }],
         "metadata": { "team": "people" },
         "locale": "fi",
+        "id": "env_mine",
+        "status": "completed",
     });
     let created = wire.post("/v1/envelopes").value(body).received().await;
     let fetched = wire.get(&format!("/v1/envelopes/{}", created.text("/id"))).received().await;
 
-    assert_eq!(created.body, fetched.body);
+    assert_eq!((&created.body, &*created.text("/id")), (&fetched.body, "env_00000001"));
     let fields =
         ["/template", "/externalId", "/status", "/recipients/0/name", "/recipients/0/role", "/metadata/team"];
     assert_eq!(fields.map(|at| fetched.text(at)), ["tpl_1", "offer", "sent", "Ada", "signer", "people"]);
@@ -46,15 +48,16 @@ async fn envelope_keeps_what_it_was_sent_with() {
 async fn malformed_body_is_rejected_with_its_cause() {
     let wire = Wire::start().await;
     for (path, body, cause) in [
-        ("envelopes", json!([]), "not a JSON object"),
+        ("envelopes", json!([]), "`body` must be of type object"),
         ("envelopes", json!({}), "`template` is required"),
-        ("envelopes", json!({ "template": 1 }), "`template` must be a string"),
-        ("envelopes", json!({ "template": "t", "recipients": [1] }), "`recipients` must be"),
+        ("envelopes", json!({ "template": "" }), "`template` is required"),
+        ("envelopes", json!({ "template": 1 }), "`template` must be of type string"),
+        ("envelopes", json!({ "template": "t", "recipients": [1] }), "`recipients[]` must be"),
         ("envelopes", json!({ "template": "t", "recipients": [{ "email": "ada" }] }), "not an email address"),
-        ("envelopes", json!({ "template": "t", "metadata": { "a": 1 } }), "`metadata` must be"),
+        ("envelopes", json!({ "template": "t", "metadata": { "a": 1 } }), "`a` must be of type string"),
         ("envelopes", json!({ "template": "t", "dedupeOn": "external_id" }), "`externalId` is required"),
         ("envelopes", json!({ "template": "t", "dedupeOn": "email" }), "`dedupeOn` must be"),
-        ("signing-links", json!({ "template": "t", "dailyCap": -1 }), "`dailyCap` must be"),
+        ("signing-links", json!({ "template": "t", "dailyCap": -1 }), "`dailyCap` is outside"),
         ("webhook-endpoints", json!({ "url": "mailto:ada@example.com" }), "`url` must be"),
         ("files", json!({}), "must be multipart/form-data"),
     ] {

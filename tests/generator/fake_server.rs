@@ -1,13 +1,14 @@
 //! The fake follows documents that this crate was not built from. It is given each as data, so none needs a build.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use bonafide_sdk::testing::contract::{Contract, ContractOperation, as_text};
+use bonafide_sdk::testing::contract::{Contract, Operation, Sampler, as_text};
 use bonafide_sdk::testing::{EnvelopeState, FakeServer, Fault, Limit, Route};
-use http::{HeaderMap, Method};
+use http::HeaderMap;
 use serde_json::{Value, json};
 
 use crate::codegen;
@@ -22,6 +23,7 @@ struct Follower {
     contract: &'static Contract,
     document: Value,
     http: reqwest::Client,
+    sampler: RefCell<Sampler>,
 }
 
 #[derive(Debug)]
@@ -34,14 +36,20 @@ struct Checked {
 impl Follower {
     async fn of(path: &Path) -> Self {
         let generated = codegen::generate(path).unwrap();
-        let contract = Contract::parse(&codegen::fake::contract(&generated.document, &generated.api));
+        let contract = Contract::parse(&codegen::fake::contract(&generated));
         let contract = &*Box::leak(Box::new(contract.unwrap()));
         let options = serde_saphyr::options! { budget: None, strict_booleans: true };
         let mut document =
             serde_saphyr::from_slice_with_options(&std::fs::read(path).unwrap(), options).unwrap();
         spell_out_nullable(&mut document);
         let http = reqwest::Client::builder().no_proxy().timeout(Duration::from_secs(60)).build().unwrap();
-        Self { fake: FakeServer::following(contract).await, contract, document, http }
+        Self {
+            fake: FakeServer::following(contract).await,
+            contract,
+            document,
+            http,
+            sampler: RefCell::default(),
+        }
     }
 
     async fn of_yaml(yaml: &str) -> Self {
@@ -56,17 +64,22 @@ impl Follower {
         let url = format!("{}{}{}", self.fake.uri(), self.contract.base_path, target.replace(['{', '}'], ""));
         let mut request = self.http.request(method.parse()?, url).bearer_auth("key");
         request = key.iter().fold(request, |request, key| request.header("idempotency-key", *key));
+        let path = target.split('?').next().unwrap().replace(['{', '}'], "");
+        let operation = self.contract.find(method, &path).context("no such operation")?.0;
         if !body.is_null() {
             request = request.header("content-type", "application/json").body(body.to_string());
+        } else if let (Some(media_type), None) = (operation.body.media_types.first(), operation.body.json) {
+            let part =
+                |name| format!("--b\r\ncontent-disposition: form-data; name={name}; filename=a\r\n\r\n\r\n");
+            let form = String::from_iter(operation.body.files.iter().map(part)) + "--b--";
+            request = request.header("content-type", format!("{media_type}; boundary=b")).body(form);
         }
         let response = request.send().await?;
         let (status, headers) = (response.status(), response.headers().clone());
         let json = serde_json::from_slice(&response.bytes().await?).unwrap_or_default();
 
         if status.is_success() {
-            let operation = self.contract.operation(&method.parse()?, target.split('?').next().unwrap());
-            let listed =
-                &self.document["paths"][&operation.context("no such operation")?.path][method.to_lowercase()];
+            let listed = &self.document["paths"][&operation.path][method.to_lowercase()];
             let response =
                 listed["responses"].get(status.as_str()).context(format!("unlisted status {status}"))?;
             let response =
@@ -96,12 +109,12 @@ impl Follower {
     }
 
     /// Calls an operation with the least that it takes, after creating whatever its path names.
-    async fn call(&self, operation: &ContractOperation) -> Result<Checked> {
+    async fn call(&self, operation: &Operation) -> Result<Checked> {
         let (mut target, mut parent) = (String::new(), Value::Null);
         for part in operation.path.split('/').skip(1) {
             if let Some(placeholder) = part.strip_prefix('{') {
-                parent = match self.contract.operation(&Method::POST, &target) {
-                    Some(create) => self.call_at(create, &target).await?.json,
+                parent = match self.contract.find("POST", &target.replace(['{', '}'], "")) {
+                    Some((create, _)) => self.call_at(create, &target).await?.json,
                     None => parent[target.rsplit('/').next().unwrap()][0].clone(),
                 };
                 let objects =
@@ -117,8 +130,8 @@ impl Follower {
         self.call_at(operation, &target).await
     }
 
-    async fn call_at(&self, operation: &ContractOperation, target: &str) -> Result<Checked> {
-        let body = self.contract.request_body(operation).map(|schema| schema.sample("body"));
+    async fn call_at(&self, operation: &Operation, target: &str) -> Result<Checked> {
+        let body = operation.body.json.map(|schema| self.sampler.borrow_mut().make_up(&schema));
         let response =
             self.try_send(&format!("{} {target}", operation.method), &body.unwrap_or_default()).await?;
         ensure!(response.status < 300, "{target}: {}", response.json);
@@ -128,7 +141,7 @@ impl Follower {
     /// What went wrong in calling every operation. Lists come last, so that they have items.
     async fn tour(&self) -> Vec<String> {
         let mut operations: Vec<_> = self.contract.operations.iter().collect();
-        operations.sort_by_key(|operation| operation.method == Method::GET);
+        operations.sort_by_key(|operation| operation.method == "GET");
         let mut failures = Vec::new();
         for operation in operations {
             failures.extend(
@@ -269,7 +282,7 @@ async fn keys_faults_limits_and_records_hold_under_another_document() {
     let status =
         async |line: &str| server.send(&line.replace("ID", id).replace("BO", bo), json!({})).await.status;
 
-    let patch = &server.contract.operation(&Method::PATCH, "/v1/envelopes/{id}").unwrap().name;
+    let patch = &server.contract.find("PATCH", "/v1/envelopes/1").unwrap().0.name;
     fake.inject(Fault::status(503).on_operation(patch));
     fake.set_rate_limit(Limit::Verify, 0, Duration::from_secs(60));
     for (line, expected) in [
@@ -298,13 +311,94 @@ async fn keys_faults_limits_and_records_hold_under_another_document() {
 }
 
 #[tokio::test]
+async fn signing_declining_and_expiry_work_in_another_documents_fields() {
+    let server = Follower::of(&case("vendor_like.json")).await;
+    let send = async || server.send("POST /v1/envelopes", offer("a", "none")).await.json;
+    let (fake, sent) = (&server.fake, [send().await, send().await, send().await]);
+    let [signed, declined, expired] = sent.each_ref().map(|it| text(&it["id"]));
+    let path = format!("/v1/envelopes/{{{signed}}}");
+
+    fake.sign(signed, "ada@example.com").unwrap();
+    let half = server.get(&path).await;
+    let has_signed = [0, 1].map(|n| half["signers"][n]["signedAt"].is_string());
+    assert_eq!((text(&half["status"]), has_signed), ("sent", [true, false]));
+    let bo = text(&half["signers"][1]["id"]);
+    let session = server.send(&format!("POST {path}/signers/{{{bo}}}/sessions"), Value::Null).await.json;
+    assert_eq!(server.http.post(text(&session["url"])).send().await.unwrap().status(), 204);
+    assert_eq!(server.get(&path).await["status"], "completed");
+
+    fake.decline(declined, "bo@example.com").unwrap();
+    fake.expire(expired).unwrap();
+    let states: Vec<_> = fake.envelopes().iter().map(|envelope| envelope.state).collect();
+    assert_eq!(states, [EnvelopeState::Completed, EnvelopeState::Declined, EnvelopeState::Expired]);
+    // The document lists no such status, and any that it does list would be untrue.
+    let shown = fake.client().envelopes().get(declined).await.unwrap();
+    assert_eq!(shown.status.as_ref().unwrap().as_str(), "declined");
+    // Three were sent, two people signed, and three were closed.
+    assert_eq!(server.get("/v1/events").await["data"].as_array().unwrap().len(), 8);
+}
+
+#[tokio::test]
+async fn rules_of_signing_use_the_documents_own_words() {
+    let server = Follower::of_yaml(
+        "
+components:
+  schemas:
+    Envelope:
+      properties:
+        id: {type: integer}
+        state: {enum: [DRAFT, CANCELED, IN_PROGRESS, COMPLETE]}
+        parties: {items: {properties: {email_address: {type: string}, state: {enum: [SIGNED, WAITING]}}}}
+    Event:
+      properties: {id: {type: string}, type: {enum: [envelope_sent, signer_signed, envelope_complete, envelope_canceled]}}
+  responses:
+    Envelope: {content: {application/json: {schema: {$ref: '#/components/schemas/Envelope'}}}}
+paths:
+  /envelopes:
+    post:
+      requestBody: {content: {application/json: {schema: {$ref: '#/components/schemas/Envelope'}}}}
+      responses: {'201': {$ref: '#/components/responses/Envelope'}}
+  /envelopes/{id}:
+    get: {responses: {'200': {$ref: '#/components/responses/Envelope'}}}
+  /envelopes/{id}/cancel:
+    post: {responses: {'200': {$ref: '#/components/responses/Envelope'}}}
+  /events:
+    get: {responses: {'200': {content: {application/json: {schema: {items: {$ref: '#/components/schemas/Event'}}}}}}}
+  /webhook_endpoints:
+    post:
+      requestBody: {content: {application/json: {schema: {properties: {url: {type: string}}}}}}
+      responses: {'201': {}}",
+    )
+    .await;
+    let envelope = |id, state, ada| json!({ "id": id, "state": state, "parties": [{ "email_address": "ada@example.com", "state": ada }] });
+    let offer = || json!({ "parties": [{ "email_address": "ada@example.com" }] });
+    server.send("POST /webhook_endpoints", json!({ "url": "https://app.example/hook" })).await;
+
+    assert_eq!(server.send("POST /envelopes", offer()).await.json, envelope(1, "IN_PROGRESS", "WAITING"));
+    server.fake.sign("1", "ada@example.com").unwrap();
+    assert_eq!(server.get("/envelopes/{1}").await, envelope(1, "COMPLETE", "SIGNED"));
+    server.send("POST /envelopes", offer()).await;
+    let cancelled = server.send("POST /envelopes/{2}/cancel", Value::Null).await.json;
+    assert_eq!(
+        (cancelled, server.fake.envelopes()[1].state),
+        (envelope(2, "CANCELED", "WAITING"), EnvelopeState::Voided)
+    );
+
+    let events = server.get("/events").await;
+    let types: Vec<_> = events.as_array().unwrap().iter().map(|event| text(&event["type"])).collect();
+    assert_eq!(
+        types,
+        ["envelope_sent", "signer_signed", "envelope_complete", "envelope_sent", "envelope_canceled"]
+    );
+    let delivered = server.fake.take_deliveries().into_iter().map(|it| it.body.parse::<Value>().unwrap());
+    assert_eq!(Value::from_iter(delivered), events);
+}
+
+#[tokio::test]
 async fn what_cannot_be_modelled_fails_with_a_clear_message() {
     let server = Follower::of(&case("vendor_like.json")).await;
     let sent = server.send("POST /v1/envelopes", offer("a", "none")).await.json;
     let (fake, id) = (&server.fake, text(&sent["id"]));
-    for result in [fake.sign(id, "ada@example.com"), fake.decline(id, "ada@example.com"), fake.expire(id)] {
-        assert!(result.unwrap_err().to_string().contains("cannot model signing, declining or expiry"));
-    }
     let backwards = server.send(&format!("GET /v1/envelopes?endingBefore={id}"), Value::Null).await;
     assert!(
         backwards.status == 501 && text(&backwards.json["detail"]).contains("the parameter `endingBefore`")
@@ -312,9 +406,9 @@ async fn what_cannot_be_modelled_fails_with_a_clear_message() {
 
     let without_envelopes = Follower::of(&case("paging.json")).await.fake;
     let calls: [(&dyn Fn(), _); 3] = [
-        (&|| drop(fake.take_deliveries()), "cannot model webhook deliveries"),
+        (&|| drop(fake.take_deliveries()), "has no `Route::CreateWebhookEndpoint`"),
         (&|| fake.inject(Fault::status(503).on(Route::PublishTemplate)), "this OpenAPI document lacks"),
-        (&|| drop(without_envelopes.mails()), "has no `envelopes.create`"),
+        (&|| drop(without_envelopes.mails()), "has no `Route::CreateEnvelope`"),
     ];
     for (call, expected) in calls {
         let panic = std::panic::catch_unwind(std::panic::AssertUnwindSafe(call)).unwrap_err();
