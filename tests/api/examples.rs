@@ -160,6 +160,17 @@ async fn rate_limits_shows_headers_a_paced_burst_and_a_429() {
 }
 
 #[tokio::test]
+async fn wiremock_shows_a_replay_a_rejection_and_a_wait() {
+    let printed = run("wiremock").await;
+    assert_in_order(
+        &printed,
+        &["503: env_1, attempts: 2, replayed: true", "422: fix, attempts: 1", "429: ", "239"],
+    );
+    let waited = line_after(&printed, "429: waited ");
+    assert!(waited.ends_with(" s, attempts: 2") && !waited.starts_with('0'), "{waited}");
+}
+
+#[tokio::test]
 async fn json_schema_prints_a_schema_that_judges_a_body() {
     let schema: Value = serde_json::from_str(&run("json_schema").await).unwrap();
     let body = CreateEnvelope::new("tpl_1").external_id("offer");
