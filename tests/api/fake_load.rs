@@ -1,4 +1,4 @@
-//! The fake keeps a bounded log, and serves a burst with few file descriptors.
+//! The fake on wiremock logs its requests, and serves a burst with few file descriptors.
 
 use std::time::Duration;
 
@@ -21,22 +21,6 @@ async fn log_shows_each_request_as_it_was_sent() {
     assert_eq!(create.headers["idempotency-key"], "k");
     assert_eq!(create.body_json::<serde_json::Value>().unwrap()["template"], "tpl_1");
     assert_eq!((lost.method.as_str(), lost.url.path(), lost.url.query()), ("GET", "/nowhere", Some("a=1")));
-}
-
-#[tokio::test]
-async fn log_keeps_only_the_latest_requests_by_count_and_by_size() {
-    let wire = Wire::start().await;
-    for number in 0..4100 {
-        wire.get(&format!("/{number}")).received().await;
-    }
-    let paths = || wire.fake.requests().iter().map(|kept| kept.url.path().to_owned()).collect::<Vec<_>>();
-    assert_eq!(paths(), (4..4100).map(|number| format!("/{number}")).collect::<Vec<_>>());
-
-    for path in ["/a", "/b", "/c"] {
-        wire.post(path).body(vec![0; 12 << 20]).received().await;
-    }
-    assert_eq!(paths(), ["/b", "/c"]);
-    assert_eq!(wire.fake.request_count(), 4103);
 }
 
 #[tokio::test]

@@ -21,5 +21,6 @@ pages! {
     retries_and_errors: "docs/retries-and-errors.md",
     simulation: "docs/simulation.md",
     testing: "docs/testing.md",
+    transport: "docs/transport.md",
     your_own_document: "docs/your-own-document.md",
 }
