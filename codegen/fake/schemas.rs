@@ -117,9 +117,8 @@ impl<'a> Schemas<'a> {
             types.push("null");
         }
         let values = parts.get("additionalProperties");
-        let is_map = matches!(values, Json::Object(_))
-            || parts.is_bare_object()
-            || values.is_true() && !parts.has_properties();
+        let is_bare = types.contains(&"object") && !parts.has_properties() && values.flag() != Some(false);
+        let is_map = is_bare || matches!(values, Json::Object(_));
         let unlisted = match (&*meaning(place.name), place.side) {
             ("status", Side::Response) => &CLOSED[..],
             ("type", Side::Response) => &EVENTS,

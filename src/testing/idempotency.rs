@@ -17,30 +17,22 @@ pub(super) struct Claim {
     fingerprint: u64,
 }
 
-#[derive(Debug, PartialEq, Eq, Hash)]
-struct ScopedKey {
-    api_key: String,
-    key: Vec<u8>,
-}
+/// An API key, and an idempotency key that it sent.
+type ScopedKey = (String, Vec<u8>);
 
 impl Claim {
     pub fn of(request: &Request, api_key: &str) -> Result<Option<Self>, Refusal> {
-        let keys: Vec<_> =
-            request.headers.get_all("idempotency-key").iter().map(|key| key.as_bytes()).collect();
-        let key = match keys[..] {
-            [] => return Ok(None),
-            [key] if (1..=255).contains(&key.len()) && key.iter().all(|byte| matches!(byte, b' '..=b'~')) => {
-                key
-            }
-            _ => {
-                let detail = "send one `Idempotency-Key` of 1 to 255 printable ASCII characters";
-                return Err(Refusal::invalid(detail));
-            }
-        };
+        let mut keys = request.headers.get_all("idempotency-key").iter().map(|key| key.as_bytes());
+        let Some(key) = keys.next() else { return Ok(None) };
+        let is_printable = key.iter().all(|byte| matches!(byte, b' '..=b'~'));
+        if !is_printable || !(1..=255).contains(&key.len()) || keys.next().is_some() {
+            return Err(Refusal::invalid(
+                "send one `Idempotency-Key` of 1 to 255 printable ASCII characters",
+            ));
+        }
         let mut hasher = DefaultHasher::new();
         (&request.method, request.url.path(), request.url.query(), &request.body).hash(&mut hasher);
-        let key = ScopedKey { api_key: api_key.to_owned(), key: key.to_vec() };
-        Ok(Some(Self { key, fingerprint: hasher.finish() }))
+        Ok(Some(Self { key: (api_key.into(), key.into()), fingerprint: hasher.finish() }))
     }
 }
 
@@ -48,13 +40,8 @@ impl Claim {
 struct KeyUse {
     fingerprint: u64,
     finishes: Moment,
+    expires: Moment,
     response: Option<FakeResponse>,
-}
-
-impl KeyUse {
-    fn expires(&self) -> Moment {
-        if self.response.is_some() { self.finishes.plus(LIFETIME) } else { self.finishes }
-    }
 }
 
 #[derive(Debug, Default)]
@@ -67,7 +54,7 @@ pub(super) struct IdempotencyStore {
 impl IdempotencyStore {
     /// The stored response, or `None` if the request is to run.
     pub fn replay(&self, claim: &Claim, now: Moment) -> Result<Option<FakeResponse>, Refusal> {
-        let Some(entry) = self.entries.get(&claim.key).filter(|entry| now < entry.expires()) else {
+        let Some(entry) = self.entries.get(&claim.key).filter(|entry| now < entry.expires) else {
             return Ok(None);
         };
         if entry.fingerprint != claim.fingerprint {
@@ -84,10 +71,12 @@ impl IdempotencyStore {
     /// Holds the key while the request `runs`, and after that only if there is a response to replay.
     pub fn record(&mut self, claim: Claim, now: Moment, runs: Duration, response: Option<FakeResponse>) {
         if self.entries.len() >= self.sweep_at {
-            self.entries.retain(|_, entry| now < entry.expires());
+            self.entries.retain(|_, entry| now < entry.expires);
             self.sweep_at = self.entries.len() * 2;
         }
-        let entry = KeyUse { fingerprint: claim.fingerprint, finishes: now.plus(runs), response };
-        self.entries.insert(claim.key, entry);
+        let finishes = now.plus(runs);
+        let expires = if response.is_some() { finishes.plus(LIFETIME) } else { finishes };
+        self.entries
+            .insert(claim.key, KeyUse { fingerprint: claim.fingerprint, finishes, expires, response });
     }
 }

@@ -37,76 +37,58 @@ impl Limit {
         }
     }
 
-    fn documented(self) -> Allowance {
+    /// So many requests in so much time.
+    fn documented(self) -> (u32, Duration) {
         let requests = match self {
             Self::Verify => 60,
             Self::Anchors => 240,
             Self::DiscoverSso => 30,
             Self::Resend => 1,
         };
-        Allowance { requests, per: Duration::from_secs(60) }
+        (requests, Duration::from_secs(60))
     }
-}
-
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Allowance {
-    pub requests: u32,
-    pub per: Duration,
-}
-
-#[derive(Debug, Default)]
-struct FixedWindow {
-    closes: Moment,
-    remaining: u32,
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Limits {
-    changed: HashMap<Limit, Allowance>,
-    windows: HashMap<(Limit, String), FixedWindow>,
+    changed: HashMap<Limit, (u32, Duration)>,
+    windows: HashMap<(Limit, String), Window>,
+}
+
+#[derive(Debug, Default, Clone, Copy)]
+pub(super) struct Window {
+    closes: Moment,
+    allowed: u64,
+    counted: u64,
 }
 
 impl Limits {
-    pub fn set(&mut self, limit: Limit, allowance: Allowance) {
-        self.changed.insert(limit, allowance);
+    pub fn set(&mut self, limit: Limit, requests: u32, per: Duration) {
+        self.changed.insert(limit, (requests, per));
         self.windows.retain(|(counted, _), _| *counted != limit);
     }
 
-    /// Counts one request against the window that `subject`, an IP or a recipient, has under this limit.
-    pub fn count(&mut self, limit: Limit, subject: &str, now: Moment) -> WindowUsage {
-        let allowance = self.changed.get(&limit).copied().unwrap_or(limit.documented());
+    /// Counts one request in the window that `subject`, an IP or a recipient, has under this limit.
+    pub fn count(&mut self, limit: Limit, subject: &str, now: Moment) -> Window {
+        let (requests, per) = self.changed.get(&limit).copied().unwrap_or(limit.documented());
         let window = self.windows.entry((limit, subject.to_owned())).or_default();
         if now >= window.closes {
-            *window = FixedWindow { closes: now.plus(allowance.per), remaining: allowance.requests };
+            *window = Window { closes: now.plus(per), allowed: requests.into(), counted: 0 };
         }
-        let allowed = window.remaining > 0;
-        window.remaining = window.remaining.saturating_sub(1);
-        WindowUsage {
-            allowed,
-            limit: allowance.requests,
-            remaining: window.remaining,
-            reset: now.until(window.closes),
-        }
+        window.counted += 1;
+        *window
     }
 }
 
-/// A window, just after a request was counted.
-pub(super) struct WindowUsage {
-    allowed: bool,
-    limit: u32,
-    remaining: u32,
-    reset: Duration,
-}
-
-impl WindowUsage {
-    pub fn check(&self) -> Result<(), Refusal> {
-        if self.allowed { Ok(()) } else { Err(Refusal::rate_limited(self.reset)) }
+impl Window {
+    pub fn check(&self, now: Moment) -> Result<(), Refusal> {
+        if self.counted <= self.allowed { Ok(()) } else { Err(Refusal::rate_limited(now.until(self.closes))) }
     }
 
-    pub fn report_on(&self, response: FakeResponse) -> FakeResponse {
+    pub fn report_on(&self, response: FakeResponse, now: Moment) -> FakeResponse {
         response
-            .header("ratelimit-limit", self.limit)
-            .header("ratelimit-remaining", self.remaining)
-            .header("ratelimit-reset", whole_seconds(self.reset))
+            .header("ratelimit-limit", self.allowed)
+            .header("ratelimit-remaining", self.allowed.saturating_sub(self.counted))
+            .header("ratelimit-reset", whole_seconds(now.until(self.closes)))
     }
 }

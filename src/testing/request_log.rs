@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 
-use http::HeaderValue;
 use wiremock::Request;
 
 const MAX_REQUESTS: usize = 4096;
@@ -17,11 +16,7 @@ pub(super) struct RequestLog {
 }
 
 impl RequestLog {
-    pub fn push(&mut self, mut request: Request) {
-        // hyper's values are slices of its read buffer, and would keep all of that alive.
-        for value in request.headers.values_mut() {
-            *value = HeaderValue::from_bytes(value.as_bytes()).unwrap_or_else(|_| value.clone());
-        }
+    pub fn push(&mut self, request: Request) {
         self.count += 1;
         self.body_bytes += request.body.len();
         while (self.latest.len() >= MAX_REQUESTS || self.body_bytes > MAX_BODY_BYTES)

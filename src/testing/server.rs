@@ -9,7 +9,6 @@ use wiremock::{Mock, Request};
 
 use super::contract::Contract;
 use super::in_memory::InMemory;
-use super::limits::Allowance;
 use super::on_wiremock::OnWiremock;
 use super::route::Route;
 use super::service::Fake;
@@ -243,7 +242,7 @@ impl FakeServer {
     /// Replaces a documented limit and forgets what was counted against it, so that a test need not wait a
     /// minute.
     pub fn set_rate_limit(&self, limit: Limit, requests: u32, per: Duration) {
-        self.state().signing().limits.set(limit, Allowance { requests, per });
+        self.state().signing().limits.set(limit, requests, per);
     }
 
     /// Signs an envelope as one of its recipients, given by id or by email address.

@@ -80,9 +80,9 @@ impl Fake {
     fn serve(&mut self, mut visit: Visit<'_>, effect: &Effect) -> Result<FakeResponse, Refusal> {
         let (request, now) = (visit.request, self.clock.now());
         if let Some(limit) = Limit::public(visit.operation) {
-            let usage = self.signing.limits.count(limit, CALLER_IP, now);
-            let result = usage.check().and_then(|()| self.signing().work(&visit));
-            return Ok(usage.report_on(result.unwrap_or_else(FakeResponse::from)));
+            let window = self.signing.limits.count(limit, CALLER_IP, now);
+            let result = window.check(now).and_then(|()| self.signing().work(&visit));
+            return Ok(window.report_on(result.unwrap_or_else(FakeResponse::from), now));
         } else if visit.operation.public {
             return self.signing().work(&visit);
         }

@@ -158,7 +158,7 @@ impl Signing {
         };
         for recipient in recipients {
             let subject = format!("{}/{}", envelope.id, recipient.id);
-            self.limits.count(Limit::Resend, &subject, self.now()).check()?;
+            self.limits.count(Limit::Resend, &subject, self.now()).check(self.now())?;
             self.mails.push(Mail { to: recipient.email.clone(), envelope: envelope.id.clone() });
         }
         Ok(())
