@@ -35,7 +35,7 @@ pub use faults::Fault;
 pub use limits::Limit;
 pub use records::{Delivery, EnvelopeRecord, EnvelopeState, Mail, RecipientRecord};
 pub use responses::Refusal;
-pub use results::{error, error_from_answer, response, response_with};
+pub use results::{create_once_error, error, error_from_answer, response, response_with};
 pub use route::Route;
 pub use server::FakeServer;
 /// For the mocks that [`FakeServer::mount`] takes.

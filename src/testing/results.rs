@@ -97,11 +97,28 @@ pub fn error_from_answer<const N: usize>(
 /// assert!(testing::error(ErrorKind::Timeout, Outcome::Unknown).is_transient());
 /// ```
 pub fn error(kind: ErrorKind, outcome: Outcome) -> Error {
+    error_with(kind, outcome, Advice::ResumeWithKey)
+}
+
+/// As [`error`], with the action of a `create_once`, which is safe to run again with no key to carry over.
+///
+/// ```
+/// use bonafide_sdk::{Action, ErrorKind, Outcome, testing};
+///
+/// assert_eq!(testing::error(ErrorKind::Timeout, Outcome::Unknown).action(), Action::Resume);
+/// assert_eq!(testing::create_once_error(ErrorKind::Timeout, Outcome::Unknown).action(), Action::RetryLater);
+/// ```
+pub fn create_once_error(kind: ErrorKind, outcome: Outcome) -> Error {
+    error_with(kind, outcome, Advice::RunOnceAgain)
+}
+
+/// `rerun` is the advice after a transient failure that may have taken effect.
+fn error_with(kind: ErrorKind, outcome: Outcome, rerun: Advice) -> Error {
     let plain = Assessment::not_applied(kind);
     let advice = match outcome {
         Outcome::NotApplied => plain.advice,
         Outcome::Applied => Advice::DoNotRepeat,
-        Outcome::Unknown if plain.is_transient => Advice::ResumeWithKey,
+        Outcome::Unknown if plain.is_transient => rerun,
         Outcome::Unknown => Advice::CheckFirst,
     };
     Error::new(

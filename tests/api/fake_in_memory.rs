@@ -5,7 +5,7 @@ use std::time::Duration;
 use bonafide_sdk::testing::wiremock::{Mock, ResponseTemplate, matchers::any};
 use bonafide_sdk::testing::{FakeServer, Fault, Limit};
 use bonafide_sdk::types::{CreateEnvelope, CreateWebhookEndpoint};
-use bonafide_sdk::{Method, Timestamp, Upload};
+use bonafide_sdk::{Method, RetryPolicy, Upload, testing};
 use tokio::time::{Instant, sleep};
 
 use crate::fake_http::{HOUR, MINUTE};
@@ -44,8 +44,7 @@ async fn dates_keys_and_limits_follow_tokios_clock_and_advance() {
         let sent =
             client.envelopes().create(offer()).auto_external_id(false).idempotency_key("k").await.unwrap();
         let date = httpdate::parse_http_date(sent.meta().headers()["date"].to_str().unwrap()).unwrap();
-        let created: Timestamp = sent.created_at.clone().unwrap();
-        let created: jiff::Timestamp = created.to_string().parse().unwrap();
+        let created: jiff::Timestamp = sent.created_at.as_ref().unwrap().to_string().parse().unwrap();
         (jiff::Timestamp::try_from(date).unwrap().as_second(), created.as_second())
     };
     let (start, created) = send().await;
@@ -92,6 +91,21 @@ async fn log_keeps_only_the_latest_requests_by_count_and_by_size() {
     }
     assert_eq!(paths(), ["/b", "/c"]);
     assert_eq!(fake.request_count(), 4103);
+}
+
+#[tokio::test(start_paused = true)]
+async fn made_up_errors_have_the_action_of_real_ones() {
+    let fake = FakeServer::in_memory();
+    let envelopes = fake.client_builder().retry(RetryPolicy::never()).build().unwrap().envelopes();
+    for fault in [Fault::lost_answer(), Fault::stall(HOUR), Fault::status(400)] {
+        fake.inject(fault.times(2));
+        let plain = envelopes.create(offer()).await.unwrap_err();
+        let once = envelopes.create_once("offer", offer()).await.unwrap_err();
+        assert_eq!(testing::error(plain.kind(), plain.outcome()).action(), plain.action(), "{plain}");
+        assert_eq!(testing::create_once_error(once.kind(), once.outcome()).action(), once.action(), "{once}");
+    }
+    let conflict = envelopes.create_once("offer", CreateEnvelope::new("tpl_2")).await.unwrap_err();
+    assert_eq!(testing::create_once_error(conflict.kind(), conflict.outcome()).action(), conflict.action());
 }
 
 #[test]
