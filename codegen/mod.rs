@@ -10,6 +10,8 @@ pub mod api;
 pub mod document;
 pub mod emit;
 pub mod fake;
+#[path = "../src/model/names.rs"]
+mod field_names;
 pub mod json;
 mod names;
 #[path = "../src/request/next.rs"]

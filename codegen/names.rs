@@ -4,6 +4,8 @@ use std::collections::HashMap;
 
 use heck::{ToPascalCase, ToSnakeCase};
 
+pub use super::field_names::{is_has_more, letters, sounds_secret};
+
 const KEYWORDS: &str = "abstract as async await become box break const continue crate do dyn else enum extern \
     false final fn for gen if impl in let loop macro match mod move mut override priv pub ref return self \
     static struct super trait true try type typeof unsafe unsized use virtual where while yield";
@@ -18,11 +20,6 @@ pub fn words(name: &str) -> Vec<String> {
         plain = plain.replace(acronym, word);
     }
     plain.to_snake_case().split_terminator('_').map(str::to_owned).collect()
-}
-
-/// Only the letters and digits, so that `next_cursor` equals `nextCursor`.
-pub fn letters(name: &str) -> String {
-    name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
 }
 
 /// Whether the last word of a name is one of `nouns`, in the singular or the plural.

@@ -5,8 +5,8 @@
 use std::collections::HashSet;
 
 use super::{Location, Operation, Parameter, Payload, Style};
-use crate::codegen::names::{letters, words};
-use crate::codegen::next::{self, is_has_more};
+use crate::codegen::names::{is_has_more, letters, words};
+use crate::codegen::next;
 use crate::codegen::schema::{About, Field, Ty, Types};
 
 // Names as `letters` gives them, the likeliest first.

@@ -121,6 +121,7 @@ fn facts(facts: &Ident, name: &str, operation: &Operation) -> TokenStream {
     let accept =
         (!is_usual).then(|| format!("{}, application/problem+json", response.accept.join(", "))).into_iter();
     let returns = ident(match response.payload {
+        Payload::Json(Ty::Nullable(_) | Ty::Any) | Payload::ByStatus { optional: true, .. } => "OptionalJson",
         Payload::Json(_) | Payload::ByStatus { .. } => "Json",
         Payload::Nothing | Payload::Undescribed | Payload::Text => "Other",
         Payload::Download => "File",

@@ -5,7 +5,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::parts::{Parts, Property};
 use super::{Constant, Field, Name, Normaliser, Ty};
 use crate::codegen::Result;
-use crate::codegen::names::{Namespace, ends_in, snake, words};
+use crate::codegen::names::{Namespace, ends_in, snake, sounds_secret};
 
 impl<'a> Normaliser<'a> {
     pub(super) fn fields(&mut self, parts: &Parts<'a>, name: &Name) -> Result<Vec<Field>> {
@@ -93,16 +93,5 @@ impl<'a> Normaliser<'a> {
             }
         }
         Ok(false)
-    }
-}
-
-/// A vendor's document has no `x-secret`, and hiding too much from `Debug` costs little.
-fn sounds_secret(key: &str) -> bool {
-    let words = words(key);
-    match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        [.., "next" | "page", "token"] => false,
-        [.., "secret" | "password" | "token"] | [.., "api" | "private" | "secret", "key"] => true,
-        [.., "sign" | "signing", "url" | "link"] => true,
-        _ => false,
     }
 }

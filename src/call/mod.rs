@@ -119,6 +119,10 @@ impl<T, P> Call<T, P> {
     ///
     /// For 24 hours, and for the same API key, the same call with the same key gets the first response
     /// again. A key is 1 to 255 printable ASCII characters, and an operation that takes none refuses it.
+    ///
+    /// A `create` with no `externalId` gets one that is derived from the key and the body, so a server that
+    /// fails after its work sends one envelope. After the 24 hours, the same key and body are a
+    /// [`Conflict`](ErrorKind::Conflict): a new envelope needs a new key.
     pub fn idempotency_key(mut self, key: impl Display) -> Self {
         self.state.edit(|Invocation { draft, .. }| {
             if let Some(key) = draft.accept(IdempotencyKey::check(&key.to_string())) {
@@ -221,7 +225,7 @@ impl<T, P> Call<T, P> {
             if operation.returns == Returns::File {
                 operation.accept = Operation::PLAIN.accept;
             }
-            operation.returns = Returns::Json;
+            operation.returns = operation.returns.as_json();
         });
         self.state.decoding(read::json)
     }

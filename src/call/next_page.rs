@@ -8,8 +8,10 @@ use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::outline::{Outline, id_of};
-use crate::request::next::{Next, is_has_more};
-use crate::request::operation::{FieldPath, Paging};
+use crate::model::names::{is_has_more, letters};
+use crate::request::dedupe::FieldPath;
+use crate::request::next::Next;
+use crate::request::operation::Paging;
 use crate::request::parameters::{self, Pairs};
 
 const MAX_EMPTY_PAGES: u32 = 1000;
@@ -159,10 +161,16 @@ impl Trail {
 
     /// A first page with no cursor is the whole list, unless something suggests another way of paging.
     fn check_guess(&self, page: &Outline, at: FieldPath, headers: &HeaderMap) -> Result<(), String> {
-        let unknown = page.fields.iter().find(|(name, value)| {
-            !self.paging.fields.contains(&name.as_str()) && !matches!(value, Value::Null | Value::Bool(false))
-        });
-        let sign = match unknown {
+        let is_total =
+            |name| matches!(&*letters(name), "total" | "totalcount" | "totalitems" | "totalresults");
+        let is_whole = page.fields.iter().any(|(name, value)| is_total(name) && *value == page.count);
+        let is_a_sign = |value: &Value| match value {
+            Value::Null | Value::Bool(false) => false,
+            Value::Number(_) => !is_whole,
+            _ => true,
+        };
+        let mut unknown = page.fields.iter().filter(|(name, _)| !self.paging.fields.contains(&name.as_str()));
+        let sign = match unknown.find(|(_, value)| is_a_sign(value)) {
             Some((name, _)) => format!("an unknown field {:?}", name.chars().take(40).collect::<String>()),
             None if links_to_next(headers) => "a Link header to a next page".into(),
             None => return Ok(()),

@@ -10,7 +10,8 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use crate::model::json::{self, Unreadable};
-use crate::request::operation::{FieldPath, Paging};
+use crate::request::dedupe::FieldPath;
+use crate::request::operation::Paging;
 
 /// What paging needs to know of a page.
 pub(crate) struct Outline {

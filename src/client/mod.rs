@@ -126,8 +126,8 @@ impl Client {
         draft.set_path(path.as_ref());
         draft.route = Some(format!("{method} {}", draft.path).trim_end().into());
         let known = Operation::find(self.engine.operations, &method, &draft.path);
-        draft.operation =
-            Cow::Owned(Operation { keyed: true, accept: UNKNOWN.accept, returns: Returns::Json, ..known });
+        let returns = if known.path.is_empty() { Returns::OptionalJson } else { known.returns.as_json() };
+        draft.operation = Cow::Owned(Operation { keyed: true, accept: UNKNOWN.accept, returns, ..known });
         call::new(invocation(self, draft), read::json)
     }
 }

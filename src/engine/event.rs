@@ -17,17 +17,23 @@ pub(crate) enum Event {
     Withheld,
     /// A timeout or a reset, with no response.
     Lost,
+    /// The connection closed on a large upload, which is how a server refuses one that it will not read.
+    UploadCut,
     /// A response began with this status, then stalled or was cut short.
     Cut { status: u16 },
     /// A whole response that is no 2xx.
     Rejected { status: u16, reason: Reason, replayed: bool, names_a_wait: bool },
+    /// What a read asks for is still being made, and the server says when to come back.
+    NotReady,
+    /// The host that a download was redirected to refused the link.
+    BadLink,
     /// A 2xx that is not the API's, such as a sign-in or maintenance page.
     Foreign,
     /// A 2xx that carries an error.
     FalseSuccess,
     /// A success that is too large, or cannot be stored.
     Unusable,
-    /// A success that is another resource, found under the caller's external id.
+    /// A success that is another resource, found under the call's external id.
     Conflict,
 }
 
@@ -53,52 +59,56 @@ impl Event {
             Self::NoConnection => Signal::Unreachable,
             Self::Rejected { replayed: true, .. } => Signal::Served,
             Self::Rejected { .. } if self.is_rate_limit() => Signal::RateLimited,
-            Self::Rejected { reason: Reason::InProgress, .. } => Signal::InProgress,
-            Self::Lost | Self::Foreign | Self::Cut { .. } | Self::Rejected { status: 408 | 500.., .. } => {
-                Signal::Failing
+            Self::NotReady | Self::Rejected { reason: Reason::InProgress, .. } => Signal::InProgress,
+            Self::Lost | Self::UploadCut | Self::Foreign | Self::Cut { .. } => Signal::Failing,
+            Self::Rejected { status: 408 | 500.., .. } => Signal::Failing,
+            Self::Rejected { .. } | Self::BadLink | Self::FalseSuccess | Self::Unusable | Self::Conflict => {
+                Signal::Served
             }
-            Self::Rejected { .. } | Self::FalseSuccess | Self::Unusable | Self::Conflict => Signal::Served,
         }
     }
 
-    /// A 429 that says "not now": it names the rate limit, a wait, or no other cause.
+    /// A 429 that says "not now": it names a wait, or speaks of no plan.
     pub fn is_rate_limit(self) -> bool {
-        let Self::Rejected { status: 429, reason, names_a_wait, .. } = self else { return false };
-        names_a_wait || matches!(reason, Reason::RateLimited | Reason::NoProblem | Reason::Unnamed)
+        matches!(self, Self::Rejected { status: 429, reason, names_a_wait, .. } if names_a_wait || reason != Reason::Plan)
+    }
+
+    /// A redirect or a 4xx that only the API could vouch for, from something that may not be the API.
+    pub(super) fn is_hearsay(self) -> bool {
+        matches!(self, Self::Rejected { status, reason: Reason::Unmarked, .. } if !anyone_may_say(status))
     }
 }
 
-/// What an error response's problem says.
+/// "Not now", "not authorised" or "too large", which hold whether the API says them or a gateway does.
+pub(super) fn anyone_may_say(status: u16) -> bool {
+    matches!(status, 408 | 421 | 425 | 429 | 500..|401| 402 | 407 | 413 | 414 | 431)
+}
+
+/// What an error response says of itself.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Reason {
-    NoProblem,
-    Unnamed,
+    /// It has none of the API's marks, so it may be a gateway's, a firewall's or a storage host's.
+    Unmarked,
     RateLimited,
     InProgress,
     KeyReused,
     /// A plan or a quota. The vendor's names for these are not known, so this goes by their words.
     Plan,
-    /// The resource's state, which the call's own earlier effect may have changed. This goes by words too.
-    State,
-    /// The request's own form, by its words too.
-    Invalid,
     Other,
 }
 
 impl Reason {
-    fn of(kind: &ProblemKind) -> Self {
-        let name = kind.name().to_ascii_lowercase();
-        let mentions = |words: &[&str]| words.iter().any(|word| name.contains(word));
-        match kind {
-            ProblemKind::RateLimited => Self::RateLimited,
-            ProblemKind::IdempotencyInProgress => Self::InProgress,
-            ProblemKind::IdempotencyKeyReused => Self::KeyReused,
-            _ if name.is_empty() => Self::Unnamed,
-            _ if mentions(&["plan", "quota", "subscription", "billing"]) && !name.contains("explan") => {
-                Self::Plan
-            }
-            _ if mentions(&["state", "status", "already", "conflict", "exists", "duplicate"]) => Self::State,
-            _ if mentions(&["valid", "malformed", "bad"]) => Self::Invalid,
+    fn of(response: &ErrorResponse) -> Self {
+        let speaks_of_a_plan = |name: &str| {
+            let name = name.to_ascii_lowercase().replace("explan", "");
+            ["plan", "quota", "subscription", "billing"].iter().any(|word| name.contains(word))
+        };
+        match response.problem.as_ref().map(|problem| problem.kind()) {
+            _ if !response.has_api_marks() => Self::Unmarked,
+            Some(ProblemKind::RateLimited) => Self::RateLimited,
+            Some(ProblemKind::IdempotencyInProgress) => Self::InProgress,
+            Some(ProblemKind::IdempotencyKeyReused) => Self::KeyReused,
+            Some(ProblemKind::Other(name)) if speaks_of_a_plan(&name) => Self::Plan,
             _ => Self::Other,
         }
     }
@@ -117,16 +127,29 @@ impl Failed {
 
     /// `note` continues the description of the response.
     pub fn rejected(response: ErrorResponse, note: &str) -> Self {
-        let event = Event::Rejected {
-            status: response.head.status.as_u16(),
-            reason: response
-                .problem
-                .as_ref()
-                .map_or(Reason::NoProblem, |problem| Reason::of(&problem.kind())),
-            replayed: response.head.replayed(),
-            names_a_wait: response.head.requested_wait().is_some(),
-        };
-        let message = [response.describe().trim_end_matches('.'), note].concat();
+        let event = rejection(&response, Reason::of(&response));
+        let doubt = if event.is_hearsay() { ", which may not be the API's own response" } else { "" };
+        let message = [response.describe(doubt).trim_end_matches('.'), note].concat();
         Self::new(event, Failure::new(ErrorKind::Api, message).with_response(response))
+    }
+
+    /// An error from where a download was redirected to. Its body is not quoted, since it may repeat the link.
+    pub(super) fn rejected_by_storage(response: ErrorResponse, host: &str) -> Self {
+        let status = response.head.status;
+        let event = match status.as_u16() {
+            400..=403 => Event::BadLink,
+            _ => rejection(&response, Reason::Unmarked),
+        };
+        let message = format!("the download was redirected to {host}, which answered {status}");
+        Self::new(event, Failure::new(ErrorKind::Api, message).with_response(response))
+    }
+}
+
+fn rejection(ErrorResponse { head, .. }: &ErrorResponse, reason: Reason) -> Event {
+    Event::Rejected {
+        status: head.status.as_u16(),
+        reason,
+        replayed: head.replayed(),
+        names_a_wait: head.requested_wait().is_some(),
     }
 }

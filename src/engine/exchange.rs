@@ -1,10 +1,10 @@
-//! Sending a request, reading its response, and judging that.
+//! Sending a request, and reading its response.
 
 use std::mem;
 
 use bytes::Bytes;
-use http::Method;
 use http::header::LOCATION;
+use http::{Method, StatusCode};
 use url::Url;
 
 use super::event::{Event, Failed};
@@ -13,71 +13,16 @@ use super::flow::{Feedback, Permit};
 use super::ledger::Ledger;
 use super::sink::Sink;
 use super::transport::Lease;
-use super::{Engine, json_check};
-use crate::report::error_response::ErrorResponse;
+use super::{Engine, verdict};
 use crate::report::failure::Failure;
 use crate::report::head::Head;
 use crate::report::kind::ErrorKind;
+use crate::report::problem::{Problem, ProblemKind};
 use crate::request::meter::Meter;
 use crate::request::prepared::Request;
 
 const MAX_REDIRECTS: usize = 10;
 const MAX_ERROR_BODY: usize = 1 << 20;
-
-fn check_success(request: &Request, head: Head, body: Bytes) -> Result<(Head, Bytes), Failed> {
-    if request.is_download() {
-        return Ok((head, body));
-    }
-    let api_key = request.api_key.as_ref();
-    let (event, kind, message) = match json_check::check(&request.operation, &head, &body) {
-        Some(Event::FalseSuccess) => {
-            let Failed { failure, .. } =
-                Failed::rejected(ErrorResponse::with_problem(head, body, api_key), "");
-            return Err(Failed::new(Event::FalseSuccess, failure));
-        }
-        Some(event) => {
-            let status = head.status;
-            let cause = "but the body is not JSON, so it may be a proxy's sign-in or maintenance page";
-            (event, ErrorKind::Decode, format!("the server answered {status}, {cause}"))
-        }
-        None => match request.conflict(&head, &body) {
-            Some(why) => (Event::Conflict, ErrorKind::Conflict, why),
-            None => return Ok((head, body)),
-        },
-    };
-    Err(Failed::new(
-        event,
-        Failure::new(kind, message).with_response(ErrorResponse::unusable(head, body, api_key)),
-    ))
-}
-
-fn rejected(request: &Request, head: Head, body: Bytes) -> Failed {
-    // Most paths are guesses, so a 404 says which one was tried.
-    let route =
-        (head.status == 404).then(|| format!(", for {} {}", request.operation.method, request.url.path()));
-    Failed::rejected(
-        ErrorResponse::with_problem(head, body, request.api_key.as_ref()),
-        &route.unwrap_or_default(),
-    )
-}
-
-/// A response began, and then something failed.
-fn interrupted(request: &Request, head: Head, body: Bytes, Failed { event, failure }: Failed) -> Failed {
-    let is_foreign = head.status.is_success()
-        && failure.kind != ErrorKind::File
-        && json_check::is_unwanted_html(&request.operation, &head);
-    let event = match event {
-        // A maintenance page in place of a file may pass, like any other.
-        _ if is_foreign && (request.is_download() || event != Event::Unusable) => Event::Foreign,
-        // A shutdown cancelled it, which a later run need not fear.
-        Event::Unusable if failure.kind != ErrorKind::Shutdown => event,
-        _ => Event::Cut { status: head.status.as_u16() },
-    };
-    Failed::new(
-        event,
-        failure.with_response(ErrorResponse::with_problem(head, body, request.api_key.as_ref())),
-    )
-}
 
 /// Holds what has arrived so far, which a timeout must not take with it.
 pub(super) struct Exchange<'a> {
@@ -85,11 +30,12 @@ pub(super) struct Exchange<'a> {
     request: &'a Request,
     lease: &'a Lease<'a>,
     meter: &'a Meter,
-    #[allow(dead_code)]
     ledger: &'a Ledger,
     permit: Option<Permit<'a>>,
     head: Option<Head>,
     error_body: Vec<u8>,
+    /// Where a download was redirected to.
+    storage_host: Option<String>,
 }
 
 impl<'a> Exchange<'a> {
@@ -102,18 +48,28 @@ impl<'a> Exchange<'a> {
         permit: Permit<'a>,
     ) -> Self {
         let (permit, error_body) = (Some(permit), Vec::new());
-        Self { engine, request, ledger, lease, meter, permit, head: None, error_body }
+        Self { engine, request, ledger, lease, meter, permit, head: None, error_body, storage_host: None }
     }
 
     /// Says how it went, to flow control too. `ended` is what `run` gave, or the timeout that cut it short.
     /// On success, gives the head and what the sink has kept in memory.
     pub fn judge(self, ended: Result<Bytes, Failed>) -> Result<(Head, Bytes), Failed> {
-        let Self { request, permit, head, error_body, .. } = self;
+        let Self { request, ledger, permit, head, error_body, storage_host, .. } = self;
         let result = match (head, ended) {
-            (Some(head), Ok(body)) if head.status.is_success() => check_success(request, head, body),
-            (Some(head), Ok(_)) => Err(rejected(request, head, error_body.into())),
-            (Some(head), Err(failed)) => Err(interrupted(request, head, error_body.into(), failed)),
-            (None, ended) => Err(ended.expect_err("an exchange ends well only after a head")),
+            (Some(head), Ok(_)) if verdict::is_not_ready(request, &head) => {
+                Err(verdict::not_ready(request, head, error_body.into()))
+            }
+            (Some(head), Ok(body)) if head.status.is_success() => {
+                verdict::of_success(request, ledger, head, body)
+            }
+            (Some(head), Ok(_)) => Err(verdict::of_error(request, head, error_body.into(), storage_host)),
+            (Some(head), Err(failed)) => {
+                Err(verdict::of_cut_response(request, head, error_body.into(), failed))
+            }
+            (None, ended) => Err(verdict::of_no_response(
+                request,
+                ended.expect_err("an exchange ends well only after a head"),
+            )),
         };
         let result = result.map_err(|failed| {
             request.take_upload_fault().map_or(failed, |failure| Failed::new(Event::Withheld, failure))
@@ -127,9 +83,25 @@ impl<'a> Exchange<'a> {
     }
 
     pub async fn run<S: Sink>(&mut self, sink: &mut S) -> Result<Bytes, Failed> {
+        let mut success = self.send().await?;
+        if self.request.has_two_spellings() && self.is_key_reused() {
+            // At once, since a request that holds the key may yet fail, and this one would then run.
+            self.ledger.respell();
+            (self.head, self.error_body) = (None, Vec::new());
+            success = Box::pin(self.send()).await?;
+        }
+        let Some(response) = success else { return Ok(Bytes::new()) };
+        if S::WAITS_FOR_READER {
+            self.permit = None;
+        }
+        self.read_success(response, sink).await
+    }
+
+    /// Gives a success with its body still to be read. Any other response is kept in `self`.
+    async fn send(&mut self) -> Result<Option<reqwest::Response>, Failed> {
         let mut headers = self.request.open_headers();
         self.engine.hooks.before(&mut headers);
-        let http = self.request.to_http(headers, self.meter).await;
+        let http = self.request.to_http(headers, self.ledger.spelling(), self.meter).await;
         let mut response =
             self.lease.send(http.map_err(|failure| Failed::new(Event::Withheld, failure))?).await?;
         let mut head = take_head(&mut response);
@@ -138,19 +110,27 @@ impl<'a> Exchange<'a> {
             self.permit.iter_mut().for_each(|permit| permit.report(Feedback::of_success(&head)));
             (head, response) = Box::pin(self.follow_redirects(head, response)).await?;
         }
+        if head.status == StatusCode::MISDIRECTED_REQUEST {
+            // It is the connection that leads to the wrong server (RFC 9110, 15.5.20).
+            self.lease.retire();
+        }
 
-        if !self.head.insert(head).status.is_success() {
-            while self.error_body.len() < MAX_ERROR_BODY {
-                let Some(chunk) = response.chunk().await? else { break };
-                self.error_body.extend_from_slice(&chunk);
-            }
-            self.error_body.truncate(MAX_ERROR_BODY);
-            return Ok(Bytes::new());
+        let head = self.head.insert(head);
+        if head.status.is_success() && !verdict::is_not_ready(self.request, head) {
+            return Ok(Some(response));
         }
-        if S::WAITS_FOR_READER {
-            self.permit = None;
+        while self.error_body.len() < MAX_ERROR_BODY {
+            let Some(chunk) = response.chunk().await? else { break };
+            self.error_body.extend_from_slice(&chunk);
         }
-        self.read_success(response, sink).await
+        self.error_body.truncate(MAX_ERROR_BODY);
+        Ok(None)
+    }
+
+    fn is_key_reused(&self) -> bool {
+        self.head.as_ref().is_some_and(|head| head.status.is_client_error())
+            && Problem::parse(&self.error_body)
+                .is_some_and(|it| it.kind() == ProblemKind::IdempotencyKeyReused)
     }
 
     async fn read_success(
@@ -191,7 +171,7 @@ impl<'a> Exchange<'a> {
 
     /// The hops carry none of the call's headers, so no credential goes with them.
     async fn follow_redirects(
-        &self,
+        &mut self,
         mut head: Head,
         mut response: reqwest::Response,
     ) -> Result<(Head, reqwest::Response), Failed> {
@@ -199,6 +179,7 @@ impl<'a> Exchange<'a> {
         for _ in 0..MAX_REDIRECTS {
             let Some(target) = self.redirect_target(&head, &url) else { break };
             url = target;
+            self.storage_host = url.host_str().map(str::to_owned);
             response = self.lease.follow(url.clone(), &self.request.url).await?;
             head = take_head(&mut response);
         }

@@ -1,5 +1,7 @@
 //! The user's callbacks around each attempt.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use http::HeaderMap;
 
 use crate::report::attempt::Attempt;
@@ -23,7 +25,8 @@ impl Hooks {
         }
     }
 
+    /// A hook that only watches must not change the result. The panic hook has reported its panic.
     pub(super) fn after(&self, attempt: &Attempt) {
-        self.on_attempt.iter().for_each(|hook| hook(attempt));
+        self.on_attempt.iter().for_each(|hook| drop(catch_unwind(AssertUnwindSafe(|| hook(attempt)))));
     }
 }

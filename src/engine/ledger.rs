@@ -1,29 +1,39 @@
 //! What a call's attempts prove about its effect, and so what its caller should do.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use tokio::time::Instant;
 
 use super::event::Event::{self, *};
-use super::event::Reason::{self, InProgress, KeyReused, NoProblem, RateLimited};
+use super::event::Reason::{InProgress, KeyReused, Other, RateLimited, Unmarked};
+use super::event::anyone_may_say;
 use super::retry::{self, Decision, Outages, Rules};
 use crate::report::action::{Action, Advice};
 use crate::report::error::Assessment;
-use crate::report::idempotency_key::IdempotencyKey;
 use crate::report::outcome::Outcome;
-use crate::request::dedupe::ExternalId;
+use crate::request::dedupe::{ExternalId, Spelling};
 use crate::request::prepared::Request;
+
+/// Each costs a whole upload, and a server that has refused so many will refuse the next.
+const MAX_UPLOAD_CUTS: u32 = 3;
 
 pub(crate) struct Ledger {
     call: Rules,
     /// Attempts that may have done the work.
     doubtful: u32,
+    /// Those of them that were spelled as written.
+    doubtful_as_written: u32,
     applied: bool,
     /// An attempt may have done the work without the key remembering it.
     saw_5xx: bool,
     last: Option<Event>,
     before_last: Option<Event>,
+    upload_cuts_in_a_row: u32,
     first_sent: Option<Instant>,
+    /// How the latest request was spelled. An attempt changes it when it tries the other spelling.
+    sent_protected: AtomicBool,
 }
 
 impl Ledger {
@@ -31,11 +41,14 @@ impl Ledger {
         Self {
             call,
             doubtful: 0,
+            doubtful_as_written: 0,
             applied: false,
             saw_5xx: false,
             last: None,
             before_last: None,
+            upload_cuts_in_a_row: 0,
             first_sent: None,
+            sent_protected: AtomicBool::new(call.spelling == Spelling::Protected),
         }
     }
 
@@ -43,21 +56,63 @@ impl Ledger {
         self.before_last = self.last.replace(event);
         self.applied |= matches!(event, Unusable | Cut { status: 200..=299 });
         self.saw_5xx |= matches!(event, Rejected { status: 500.., .. } | Cut { status: 500.. });
-        match event {
-            _ if may_have_run(event) => self.doubtful += 1,
-            // What is running is a doubtful attempt already counted, or else an earlier call's.
-            Rejected { reason: InProgress, .. } => self.doubtful = self.doubtful.max(1),
-            _ => {}
+        self.upload_cuts_in_a_row = if event == UploadCut { self.upload_cuts_in_a_row + 1 } else { 0 };
+        let is_running = matches!(event, Rejected { reason: InProgress, .. });
+        // What is running is a doubtful attempt already counted, or else an earlier call's.
+        let count = |so_far: u32| (so_far + u32::from(may_have_run(event))).max(is_running.into());
+        self.doubtful = count(self.doubtful);
+        if self.spelling() == Spelling::AsWritten {
+            self.doubtful_as_written = count(self.doubtful_as_written);
+        }
+        // A 503 is nearly always shed before any work, and protection would fail a call whose id is in use.
+        let is_shed = matches!(event, Rejected { status: 503, .. } | Cut { status: 503 });
+        let needs_protection = is_running || may_have_run(event) && !is_shed;
+        if self.call.external_id == ExternalId::Shared
+            && (needs_protection || self.spelling() == Spelling::Protected)
+        {
+            self.call.spelling = Spelling::Protected;
         }
     }
 
     pub(super) fn note_send(&mut self, now: Instant) {
         self.first_sent.get_or_insert(now);
+        *self.sent_protected.get_mut() = self.call.spelling == Spelling::Protected;
+    }
+
+    pub(super) fn since_first_send(&self) -> Duration {
+        self.first_sent.map_or(Duration::ZERO, |sent| sent.elapsed())
+    }
+
+    /// That of the request under way, or else of the latest.
+    pub(super) fn spelling(&self) -> Spelling {
+        if self.sent_protected.load(Relaxed) { Spelling::Protected } else { Spelling::AsWritten }
+    }
+
+    /// The key holds another request, so this attempt goes on to ask for the replay of the other spelling.
+    pub(super) fn respell(&self) {
+        self.sent_protected.fetch_not(Relaxed);
+    }
+
+    /// Whether the latest request went without the external id that the client had added.
+    fn dropped_its_id(&self) -> bool {
+        self.spelling() == Spelling::AsWritten
+            && self.call.external_id.first_spelling() == Spelling::Protected
+    }
+
+    /// What the table goes by. No external id finds what a request without one has made.
+    fn rules_after_last(&self) -> Rules {
+        if self.dropped_its_id() { Rules { spelling: Spelling::AsWritten, ..self.call } } else { self.call }
     }
 
     /// What to do after the last attempt.
     pub(super) fn decide(&self, outages: Outages) -> Decision {
-        self.last.map_or(Decision::Stop, |event| retry::decide(event, self.call, outages))
+        match self.last {
+            Some(event) if self.dropped_its_id() && may_have_run(event) => Decision::Stop,
+            Some(event) if self.upload_cuts_in_a_row < MAX_UPLOAD_CUTS => {
+                retry::decide(event, self.rules_after_last(), outages)
+            }
+            _ => Decision::Stop,
+        }
     }
 
     /// How long the server asks to be left alone, given the last response's header.
@@ -68,7 +123,7 @@ impl Ledger {
     /// Makes the change to the request that `decision` calls for, before the next attempt.
     pub(super) fn amend(&mut self, decision: Decision, request: &mut Request) {
         if decision == Decision::RenewKey {
-            request.key = request.key.as_ref().and_then(IdempotencyKey::renewed);
+            request.renew_key();
         }
     }
 
@@ -86,13 +141,21 @@ impl Ledger {
 
     /// Whether the work may have been done twice, if `accounted` doubtful attempts are taken to be its one run.
     pub(super) fn may_have_repeated(&self, accounted: bool) -> bool {
-        self.call.can_double() && self.doubtful > u32::from(accounted)
+        match self.spelling() {
+            spelling @ Spelling::AsWritten => {
+                Rules { spelling, ..self.call }.can_double() && self.doubtful > u32::from(accounted)
+            }
+            // The caller's own id finds one of the earlier runs. An id that the client adds finds none.
+            Spelling::Protected => {
+                self.doubtful_as_written > u32::from(self.call.external_id == ExternalId::Shared)
+            }
+        }
     }
 
     /// `is_too_late` means that a retry window has closed, so that the key no longer makes a repeat safe.
     pub fn assess(&self, is_too_late: bool) -> Assessment {
         let outcome = self.outcome();
-        let is_transient = self.last.is_none_or(|event| retry::is_transient(event, self.call));
+        let is_transient = self.last.is_none_or(|event| retry::is_transient(event, self.rules_after_last()));
         let by_cause = match () {
             _ if self.last.is_some_and(retry::halts) => Action::Halt,
             _ if is_transient => Action::RetryLater,
@@ -100,7 +163,7 @@ impl Ledger {
         };
         let advice = match (self.last, outcome) {
             _ if !self.call.is_write => Advice::Plain(by_cause),
-            (Some(Conflict), _) => Advice::UseNewId,
+            (Some(Conflict), _) => Advice::LookAtExisting,
             (_, Outcome::Applied) => Advice::DoNotRepeat,
             (Some(Rejected { reason: KeyReused, .. }), _) if self.call.has_callers_key => {
                 Advice::KeyWasReused
@@ -109,13 +172,22 @@ impl Ledger {
             _ if self.is_in_doubt() => self.after_doubt(by_cause, is_too_late),
             _ => self.without_doubt(by_cause, outcome),
         };
+        let advice = match (self.last, advice) {
+            (
+                Some(Rejected { replayed: true, .. }),
+                Advice::CheckFirst | Advice::EarlierRun(Action::Check),
+            ) if self.call.has_callers_key => Advice::CheckBeforeNewKey,
+            _ => advice,
+        };
         Assessment { outcome, is_transient, advice }
     }
 
     fn outcome(&self) -> Outcome {
         let is_named_by_caller = self.call.has_callers_key || self.call.external_id == ExternalId::Callers;
         let is_ruled_out = self.last.is_some_and(|event| self.rules_out_earlier_runs(event));
-        if self.applied && self.last != Some(Conflict) {
+        if self.last == Some(Conflict) {
+            Outcome::Unknown
+        } else if self.applied {
             Outcome::Applied
         } else if self.is_in_doubt() || is_named_by_caller && !is_ruled_out {
             Outcome::Unknown
@@ -124,17 +196,15 @@ impl Ledger {
         }
     }
 
-    /// Only a fault in the request itself would have stopped an earlier run too. Anything else may have come
-    /// about since, even through that run's own effect; and a stored response may have followed a 5xx.
+    /// Only a fault that the API finds in the request itself would have stopped an earlier run too. Anything else
+    /// may have come about since, even through that run's own effect; and a stored response may have followed a 5xx.
     fn rules_out_earlier_runs(&self, event: Event) -> bool {
         match event {
-            Conflict => true,
-            Rejected { reason: KeyReused | Reason::State | Reason::Plan, .. } => false,
-            // A bare one may be a proxy's in a deploy, and a DELETE causes its own.
-            Rejected { status: 404, reason, .. } => reason != NoProblem && !self.call.is_idempotent,
-            // Where there is no body to be wrong, it is the resource that stands in the way.
-            Rejected { status: 400 | 422, reason, .. } => self.call.has_body || reason == Reason::Invalid,
-            Rejected { status, .. } => matches!(status, 413..=415),
+            // A DELETE causes its own.
+            Rejected { status: 404, reason: Other, .. } => !self.call.is_idempotent,
+            // A repeated create is deduplicated, where a repeated `void` may well be called invalid.
+            Rejected { status: 400 | 422, reason: Other, .. } => self.call.external_id != ExternalId::None,
+            Rejected { status: 413..=415, reason: Other, .. } => true,
             _ => false,
         }
     }
@@ -152,7 +222,10 @@ impl Ledger {
         let call = self.call;
         // A key stores no 5xx, and a lost response may have been one: only a final limit would stop the repeat.
         let may_double = call.rate_limit_is_final || call.can_double() && self.saw_5xx;
-        let key_protects = call.has_key && !is_too_late && !may_double;
+        // A rerun would begin with a spelling that does not find what this call has made.
+        let is_unfindable = call.external_id == ExternalId::Shared
+            || call.spelling == Spelling::Protected && self.doubtful_as_written > 0;
+        let key_protects = call.has_key && !is_too_late && !may_double && !is_unfindable;
         match (self.rerun(), by_cause) {
             (Some(_), Action::Halt) => Advice::Plain(Action::Halt),
             // Another run would end in the same doubt.
@@ -167,7 +240,7 @@ impl Ledger {
 
     /// This call did nothing, though an earlier run of its job may have.
     fn without_doubt(&self, by_cause: Action, outcome: Outcome) -> Advice {
-        let (call, may_have_run_before) = (self.call, outcome == Outcome::Unknown);
+        let (call, may_have_run_before) = (self.rules_after_last(), outcome == Outcome::Unknown);
         // A rerun could double unless the job keeps its key, or its external id.
         let needs_its_key = call.has_callers_key && self.rerun().is_none();
         match self.last {
@@ -203,10 +276,13 @@ impl Ledger {
 
 fn may_have_run(event: Event) -> bool {
     match event {
-        Lost | Foreign | FalseSuccess | Unusable => true,
-        Rejected { status, .. } => matches!(status, 303 | 408 | 500..),
-        // A 409 without its body may be the one that means "still running".
-        Cut { status } => matches!(status, 200..=299 | 303 | 408 | 409 | 500..),
-        NoConnection | Unprocessed | Misconfigured | Withheld | Conflict => false,
+        Lost | UploadCut | Foreign | FalseSuccess | Unusable => true,
+        Rejected { status: 408 | 500.., .. } | Cut { status: 408 | 500.. } => true,
+        // These two ask for the request to be made elsewhere.
+        Rejected { status: 307 | 308, .. } | Cut { status: 307 | 308 } => false,
+        // A gateway's page may stand in for any response, and without its body a response may be anyone's.
+        Rejected { status, reason: Unmarked, .. } | Cut { status } => !anyone_may_say(status),
+        Rejected { status, .. } => status == 303,
+        NoConnection | Unprocessed | Misconfigured | Withheld | NotReady | BadLink | Conflict => false,
     }
 }

@@ -17,6 +17,7 @@ pub(crate) mod settings;
 pub(crate) mod sink;
 pub(crate) mod trace;
 pub(crate) mod transport;
+mod verdict;
 
 use std::sync::atomic::AtomicBool;
 

@@ -3,9 +3,8 @@
 use std::time::Duration;
 
 use super::event::Event::{self, *};
-use super::event::Reason;
-use super::event::Reason::{InProgress, NoProblem, Plan, RateLimited, Unnamed};
-use crate::request::dedupe::ExternalId;
+use super::event::Reason::{InProgress, Other, Plan, RateLimited, Unmarked};
+use crate::request::dedupe::{ExternalId, Spelling};
 use crate::request::prepared::Request;
 
 /// What the table and the ledger need to know of a call.
@@ -18,8 +17,9 @@ pub(crate) struct Rules {
     pub has_callers_key: bool,
     /// This crate made the key, which a caller can have only by keeping it.
     pub has_generated_key: bool,
-    pub has_body: bool,
     pub external_id: ExternalId,
+    /// That of its next request.
+    pub spelling: Spelling,
     /// See [`Operation::rate_limit_is_final`](crate::request::operation::Operation::rate_limit_is_final).
     pub rate_limit_is_final: bool,
 }
@@ -35,24 +35,25 @@ impl Rules {
                 .key
                 .as_ref()
                 .is_some_and(|key| !request.has_callers_key || key.is_generated()),
-            has_body: request.has_body(),
             external_id: request.external_id,
+            spelling: request.external_id.first_spelling(),
             rate_limit_is_final: request.operation.rate_limit_is_final,
         }
     }
 
     /// Whether a second run, which a key does not prevent after a 5xx, would leave a second result.
     pub(super) fn can_double(self) -> bool {
-        self.is_write && !self.is_idempotent && self.external_id == ExternalId::None
+        self.is_write && !self.is_idempotent && self.spelling == Spelling::AsWritten
     }
 
     fn is_repeatable(self) -> bool {
         self.has_key || !self.can_double()
     }
 
-    /// A caller's key must stay, unless the external id that comes from it does its job.
+    /// A caller's key must stay, unless an external id does its job.
     fn can_renew_key(self) -> bool {
-        self.has_key && (!self.has_callers_key || self.external_id == ExternalId::Automatic)
+        let is_protected = self.spelling == Spelling::Protected && self.external_id != ExternalId::Shared;
+        self.has_key && (!self.has_callers_key || is_protected)
     }
 }
 
@@ -65,7 +66,7 @@ pub(super) enum Decision {
     Requeue,
     /// "Not yet", said of this call. It costs no attempt.
     Wait,
-    /// As `Wait`, but the old key would only fetch the same stored 429.
+    /// As `Wait`, but the old key would only fetch the same stored error, whose cause may have passed.
     RenewKey,
 }
 
@@ -89,16 +90,19 @@ pub(super) fn decide(event: Event, call: Rules, outages: Outages) -> Decision {
         Misconfigured | Withheld | Unusable | FalseSuccess | Conflict => Stop,
 
         Rejected { status: 429, .. } | Cut { status: 429 } if call.rate_limit_is_final => Stop,
-        Rejected { status: 429, replayed: true, .. } if call.can_renew_key() => RenewKey,
-        Rejected { status: 429, replayed: true, .. } => Stop,
+        Rejected { status, replayed: true, .. } if status == 429 || refuses_every_call(event) => {
+            if call.can_renew_key() { RenewKey } else { Stop }
+        }
         Rejected { status: 429, reason: RateLimited, .. } => Requeue,
         Rejected { status: 429, .. } if event.is_rate_limit() => if_repeatable(Requeue),
         Rejected { status: 409, reason: InProgress, .. } => if_repeatable(Wait),
+        NotReady => Wait,
 
         Rejected { status: 501 | 505, .. } => Stop,
         Lost | Rejected { status: 502..=504 | 520..=527 | 530, .. } if !call.can_double() => not_now,
         Rejected { status: 500..=599, .. } if outages.is_widespread && !call.can_double() => not_now,
-        Lost | Foreign | Cut { .. } | Rejected { status: 408 | 500..=599, .. } => if_repeatable(Retry),
+        Lost | UploadCut | Foreign | BadLink | Cut { .. } => if_repeatable(Retry),
+        Rejected { status: 408 | 421 | 425 | 500..=599, .. } => if_repeatable(Retry),
         Rejected { .. } => Stop,
     }
 }
@@ -120,18 +124,20 @@ pub(super) fn requested_wait(
 pub(super) fn is_transient(event: Event, call: Rules) -> bool {
     match event {
         // Not the vendor's own limit, which has a name.
-        Rejected {
-            status: 429,
-            reason: NoProblem | Unnamed | Reason::Invalid | Reason::Other,
-            replayed: false,
-            ..
-        } => true,
+        Rejected { status: 429, reason: Unmarked | Other, replayed: false, .. } => true,
+        // A gateway's routes and rules get fixed, though seldom while a call waits.
+        _ if event.is_hearsay() => true,
         _ => decide(event, Rules { is_idempotent: true, ..call }, Outages::default()) != Decision::Stop,
     }
 }
 
 /// Whether every other call would fail in the same way.
 pub(super) fn halts(event: Event) -> bool {
+    // A replay tells how things were, up to a day ago.
+    refuses_every_call(event) && !matches!(event, Rejected { replayed: true, .. })
+}
+
+fn refuses_every_call(event: Event) -> bool {
     matches!(
         event,
         Misconfigured

@@ -13,6 +13,7 @@ mod fields;
 pub(crate) mod fit;
 pub(crate) mod json;
 mod mismatch;
+pub(crate) mod names;
 pub(crate) mod object;
 #[cfg(feature = "schemars")]
 pub(crate) mod schema;

@@ -43,8 +43,9 @@ pub(crate) enum Advice {
     KeyWasReused,
     DoneAMomentAgo,
     HaltWithKey,
-    UseNewId,
+    LookAtExisting,
     UseNewKey,
+    CheckBeforeNewKey,
 }
 
 impl Advice {
@@ -54,7 +55,8 @@ impl Advice {
             Self::DoNotRepeat => Action::Done,
             Self::RunOnceAgain | Self::RunAgain => Action::RetryLater,
             Self::ResumeWithKey => Action::Resume,
-            Self::CheckFirst | Self::KeyWasReused | Self::DoneAMomentAgo | Self::UseNewId => Action::Check,
+            Self::CheckFirst | Self::KeyWasReused | Self::DoneAMomentAgo => Action::Check,
+            Self::LookAtExisting | Self::CheckBeforeNewKey => Action::Check,
             Self::UseNewKey => Action::Fix,
             Self::HaltWithKey => Action::Halt,
         }
@@ -97,7 +99,11 @@ impl Advice {
             Self::DoneAMomentAgo => {
                 "The same was done a moment ago, so waiting to repeat it would do it twice".into()
             }
-            Self::UseNewId => "Look at that one; a different document needs an id of its own".into(),
+            Self::LookAtExisting => "Look at that envelope before you send another".into(),
+            Self::CheckBeforeNewKey => format!(
+                "This response is a stored replay for the key \"{key}\". An earlier request may have taken \
+                 effect, so check before you use a new key"
+            ),
             Self::UseNewKey => {
                 format!("This response is a stored replay for the key \"{key}\"; to try again, use a new key")
             }

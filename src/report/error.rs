@@ -189,6 +189,25 @@ impl Error {
         json::decode(self.body().filter(|_| self.kind() == ErrorKind::Conflict)?).ok()
     }
 
+    /// Of a [`Conflict`](ErrorKind::Conflict), the fields in which the existing envelope differs from the
+    /// request, such as `metadata.rent` or `recipients.role`. There are none if it is only voided, or too old.
+    ///
+    /// ```
+    /// # use bonafide_sdk::{testing::FakeServer, types::CreateEnvelope};
+    /// # #[tokio::main] async fn main() -> Result<(), bonafide_sdk::Error> {
+    /// # let fake = FakeServer::start().await;
+    /// # let client = fake.client();
+    /// let lease = |rent| CreateEnvelope::new("tpl_lease").metadata([("rent", rent)]);
+    /// client.envelopes().create_once("lease-7", lease("900")).await?;
+    ///
+    /// let error = client.envelopes().create_once("lease-7", lease("950")).await.unwrap_err();
+    /// assert_eq!(error.differences(), ["metadata.rent"]);
+    /// # Ok(()) }
+    /// ```
+    pub fn differences(&self) -> &[String] {
+        &self.0.failure.differences
+    }
+
     /// The last value that [`Call::poll_until`](crate::Call::poll_until) saw. `T` is the call's result type.
     pub fn last_seen<T: 'static>(&self) -> Option<&T> {
         self.0.last_seen.as_ref()?.downcast_ref()

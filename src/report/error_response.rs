@@ -10,6 +10,7 @@ use super::api_key::ApiKey;
 use super::head::Head;
 use super::problem::Problem;
 use super::redact::redact;
+use crate::model::json;
 
 const EXCERPT_CHARS: usize = 300;
 
@@ -53,8 +54,16 @@ impl ErrorResponse {
         self
     }
 
-    /// One line, in the server's own words where it gave any.
-    pub fn describe(&self) -> String {
+    /// Whether it is the API's. A gateway's JSON, such as `{"message": "Forbidden"}`, is no problem and names no error.
+    pub fn has_api_marks(&self) -> bool {
+        let names_an_error = |body: Value| body.get("error").or(body.get("errors")).is_some();
+        self.head.has_api_marks()
+            || !self.head.status.is_redirection()
+                && (self.problem.is_some() || json::decode(&self.body).is_ok_and(names_an_error))
+    }
+
+    /// One line, in the server's own words where it gave any. `remark` comes before those.
+    pub fn describe(&self, remark: &str) -> String {
         let status = self.head.status;
         let mut line = format!("the server answered {}", status.as_u16());
         line.extend(status.canonical_reason().map(|reason| format!(" {reason}")));
@@ -63,6 +72,7 @@ impl ErrorResponse {
         if status.is_success() {
             line += " with an error";
         }
+        line += remark;
         let words = match self.problem.as_ref().and_then(explanation) {
             Some(words) => words,
             // A redirect's body repeats its target, which may be a signed URL.

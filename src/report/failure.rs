@@ -17,11 +17,14 @@ pub(crate) struct Failure {
     pub retry_after: Option<Duration>,
     /// Why it was not retried, although it could have been.
     pub gave_up: Option<Box<str>>,
+    /// The fields in which a conflict's resource differs.
+    pub differences: Box<[String]>,
 }
 
 impl Failure {
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), source: None, response: None, retry_after: None, gave_up: None }
+        let (message, differences) = (message.into(), Box::default());
+        Self { kind, message, source: None, response: None, retry_after: None, gave_up: None, differences }
     }
 
     pub fn file(verb: &str, path: &Path, cause: io::Error) -> Self {

@@ -1,8 +1,8 @@
 //! A response's status and headers, and what they say.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
-use http::header::{AGE, CONTENT_TYPE};
+use http::header::{AGE, CONTENT_TYPE, DATE};
 use http::{HeaderMap, HeaderName, StatusCode};
 
 use super::rate_limit::{self, RateLimit};
@@ -34,6 +34,15 @@ impl Head {
 
     pub fn deduplicated(&self) -> bool {
         self.is_true(&DEDUPLICATED)
+    }
+
+    /// Only the API sets these headers.
+    pub fn has_api_marks(&self) -> bool {
+        self.replayed() || self.deduplicated()
+    }
+
+    pub fn date(&self) -> Option<SystemTime> {
+        rate_limit::date(&self.headers, &DATE)
     }
 
     pub fn is_cached(&self) -> bool {

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use http::HeaderValue;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use uuid::Uuid;
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use xxhash_rust::xxh3::{xxh3_64_with_seed, xxh3_128};
 
 use super::error::Error;
 use super::failure::Failure;
@@ -45,7 +45,7 @@ pub struct IdempotencyKey(HeaderValue);
 impl IdempotencyKey {
     /// A new version 4 UUID, with a checksum by which any process knows that this crate made it.
     ///
-    /// A `create` under such a key is as safe as one under an automatic key: it cannot make two envelopes.
+    /// A `create` under such a key makes one envelope, on any day and under any API key.
     pub fn random() -> Self {
         Self::with_checksum(Uuid::new_v4().into_bytes())
     }
@@ -73,6 +73,13 @@ impl IdempotencyKey {
         let mut buffer = Uuid::encode_buffer();
         let digits = Uuid::from_bytes(self.generated()?).simple().encode_lower(&mut buffer);
         Some(["auto-", &digits[..2 * RENEWALS]].concat())
+    }
+
+    /// The external id of a create with this body, under a key of the caller's own. The server keeps it for
+    /// good, so this may not change.
+    pub(crate) fn external_id_with(&self, body: &[u8]) -> String {
+        // No key has a line feed in it.
+        format!("auto-{:032x}", xxh3_128(&[self.0.as_bytes(), b"\n", body].concat()))
     }
 
     /// Another key with the same external id, if this crate made the key.

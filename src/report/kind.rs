@@ -26,8 +26,9 @@ named! {
         Paging = "paging",
         /// A file cannot be read or written, or changed while it was being moved. The message names it.
         File = "file",
-        /// The external id belongs to an envelope that is voided, or is not the one that you asked for.
-        /// [`Error::existing`](crate::Error::existing) gives that envelope.
+        /// An envelope was sent under this external id or key, and is voided or may not be the one that you asked
+        /// for. [`Error::existing`](crate::Error::existing) gives it, and
+        /// [`Error::differences`](crate::Error::differences) the fields in which it differs.
         Conflict = "conflict",
         /// The client was [shut down](crate::Client::shutdown).
         Shutdown = "shutdown",

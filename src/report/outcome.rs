@@ -11,8 +11,8 @@ named! {
         NotApplied = "not_applied",
         /// It did: the API sent a success, and something failed after that. Do not send it anew.
         Applied = "applied",
-        /// It may have. A response was lost, was a 5xx, a 408 or a 303, or was not the API's; or the request is
-        /// still running; or the key or external id is yours, and nothing rules out an earlier run of the job.
+        /// It may have. A response was lost, was a 5xx or a 408, or was not the API's; or the request is still
+        /// running; or the key or external id is yours, and nothing rules out an earlier run of the job.
         Unknown = "unknown",
     }
 }

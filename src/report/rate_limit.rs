@@ -1,6 +1,6 @@
 //! What a response's headers say about when to come back.
 
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use http::header::{DATE, RETRY_AFTER};
 use http::{HeaderMap, HeaderName, StatusCode};
@@ -39,24 +39,37 @@ impl RateLimit {
     pub(crate) fn parse(headers: &HeaderMap) -> Option<Self> {
         let limit = count(first_item(headers, &LIMIT)?)?;
         let remaining = count(first_item(headers, &REMAINING)?)?;
-        let reset = seconds(first_item(headers, &RESET)?)?;
+        let reset = reset(headers)?;
         (remaining <= limit).then_some(Self { limit, remaining, reset })
     }
 }
 
 /// The wait that the server asks for: `Retry-After`, else a 429's `RateLimit-Reset`.
 pub(crate) fn requested_wait(status: StatusCode, headers: &HeaderMap) -> Option<Duration> {
-    let reset = first_item(headers, &RESET).filter(|_| status == StatusCode::TOO_MANY_REQUESTS);
-    retry_after(headers).or_else(|| seconds(reset?))
+    retry_after(headers).or_else(|| reset(headers).filter(|_| status == StatusCode::TOO_MANY_REQUESTS))
 }
 
 pub(crate) fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let date = |name| httpdate::parse_http_date(text(headers, name)?).ok();
-    seconds(text(headers, &RETRY_AFTER)?).or_else(|| {
-        // The server's own clock is the only one that its date is right against.
-        let now = date(&DATE).unwrap_or_else(SystemTime::now);
-        Some(date(&RETRY_AFTER)?.duration_since(now).unwrap_or_default())
+    seconds(text(headers, &RETRY_AFTER)?).or_else(|| Some(until(date(headers, &RETRY_AFTER)?, headers)))
+}
+
+/// The vendor documents seconds from now. Gateways also send a Unix time, in seconds or milliseconds.
+fn reset(headers: &HeaderMap) -> Option<Duration> {
+    let reset = seconds(first_item(headers, &RESET)?)?;
+    Some(match reset.as_secs() {
+        1_000_000_000..10_000_000_000 => until(UNIX_EPOCH + reset, headers),
+        1_000_000_000_000..10_000_000_000_000 => until(UNIX_EPOCH + reset / 1000, headers),
+        _ => reset,
     })
+}
+
+/// The server's own clock is the only one that its times are right against.
+fn until(time: SystemTime, headers: &HeaderMap) -> Duration {
+    time.duration_since(date(headers, &DATE).unwrap_or_else(SystemTime::now)).unwrap_or_default()
+}
+
+pub(super) fn date(headers: &HeaderMap, name: &HeaderName) -> Option<SystemTime> {
+    httpdate::parse_http_date(text(headers, name)?).ok()
 }
 
 fn text<'a>(headers: &'a HeaderMap, name: &HeaderName) -> Option<&'a str> {

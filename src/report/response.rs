@@ -139,8 +139,8 @@ impl Meta {
     ///
     /// The server stores no 5xx under a key, so if it fails *after* doing the work, the retry does the
     /// work again. This is true of a write that succeeded after an attempt that may have run, unless the
-    /// response replays the only such attempt. It is never true of a deduplicated
-    /// write: `create_once`, or a `create` that is left to choose its own key and external id.
+    /// response replays the only such attempt. An external id prevents it, so it is never true of `create_once`,
+    /// and of `create` only under an `externalId` of your own or `auto_external_id(false)`.
     pub fn may_have_repeated(&self) -> bool {
         self.history.may_have_repeated
     }

@@ -1,17 +1,19 @@
-//! The vendor's deduplication: asking for it, and checking that what comes back is what was asked for.
+//! The vendor's deduplication, and how a create asks for it.
+//!
+//! A create has two spellings: as the caller wrote it, and protected by `externalId` and `dedupeOn`.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use memchr::memmem;
-use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::operation::FieldPath;
-use crate::model::json;
-use crate::report::error_response::excerpt;
+use crate::report::idempotency_key::IdempotencyKey;
 
-const EXTERNAL_ID: &str = "externalId";
-const DEDUPE_ON: &str = "dedupeOn";
+pub(super) const EXTERNAL_ID: &str = "externalId";
+pub(super) const DEDUPE_ON: &str = "dedupeOn";
+
+/// The field names that lead from the top of a body to a value.
+pub(crate) type FieldPath = &'static [&'static str];
 
 /// What the document says about an operation's deduplication.
 ///
@@ -20,7 +22,7 @@ const DEDUPE_ON: &str = "dedupeOn";
 pub(crate) struct Dedupe {
     /// The value of `dedupeOn` that means "by `externalId`".
     pub on: &'static str,
-    /// The fields in which the existing resource must agree with the request: in the request, and in it.
+    /// Where a field of the request is in the resource. One that has the same name in both need not be listed.
     pub compare: &'static [(FieldPath, FieldPath)],
     /// The fields and values that mark the existing resource as withdrawn.
     pub withdrawn: &'static [(FieldPath, &'static str)],
@@ -30,37 +32,91 @@ pub(crate) struct Dedupe {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum ExternalId {
     None,
-    /// It is derived from the idempotency key.
+    /// It comes from a key that this crate made.
     Automatic,
+    /// It comes from the caller's own key, and the body.
+    Derived,
+    /// The caller's, with `dedupeOn`, so it names one resource.
     Callers,
+    /// The caller's, without `dedupeOn`, so other resources may have it too.
+    Shared,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Spelling {
+    AsWritten,
+    Protected,
+}
+
+impl ExternalId {
+    /// How a call's first request is spelled.
+    pub fn first_spelling(self) -> Spelling {
+        match self {
+            Self::None | Self::Shared => Spelling::AsWritten,
+            Self::Automatic | Self::Derived | Self::Callers => Spelling::Protected,
+        }
+    }
+}
+
+/// How a body is protected.
+pub(super) struct Protection {
+    pub external_id: ExternalId,
+    /// `None` if the body needs no change.
+    pub body: Option<Vec<u8>>,
+    /// Whether the key may come to hold the body as written, through this call or an earlier release's.
+    pub has_two_spellings: bool,
 }
 
 /// A JSON object whose values are left as they were written.
-fn fields(body: &[u8]) -> Option<BTreeMap<String, &RawValue>> {
-    serde_json::from_slice(body).ok()
-}
+type Fields<'a> = BTreeMap<String, &'a RawValue>;
 
 impl Dedupe {
-    /// Whether the body asks for deduplication by itself. `None` if it has neither field, and so leaves that open.
-    pub(super) fn is_asked_for(&self, body: &[u8]) -> Option<bool> {
-        let names = [EXTERNAL_ID, DEDUPE_ON];
-        // The search spares most bodies from being parsed.
-        names.iter().find_map(|name| memmem::find(body, name.as_bytes()))?;
-        let fields = fields(body).filter(|fields| names.iter().any(|name| fields.contains_key(*name)))?;
-        let [id, on] = names.map(|name| serde_json::from_str::<String>(fields.get(name)?.get()).ok());
-        Some(id.is_some_and(|id| !id.is_empty()) && on.is_some_and(|on| on == self.on))
+    /// For `create_once`. Done on the JSON, and last, so that no extra and no replaced body can undo it.
+    pub(super) fn once(&self, body: &[u8], external_id: &str) -> Option<Protection> {
+        let body = self.overwrite(serde_json::from_slice(body).ok()?, &to_raw_value(external_id).ok()?);
+        Some(Protection { external_id: ExternalId::Callers, body: Some(body?), has_two_spellings: false })
     }
 
-    /// Done on the JSON, and last, so that no extra and no replaced body can undo it.
-    pub(super) fn overwrite(&self, body: &[u8], external_id: &str) -> Option<Vec<u8>> {
-        let (external_id, on) = (to_raw_value(external_id).ok()?, to_raw_value(self.on).ok()?);
-        let mut fields = fields(body)?;
-        fields.extend([(EXTERNAL_ID.into(), &*external_id), (DEDUPE_ON.into(), &*on)]);
+    /// For a plain create. `key` is `None` where the client is to add nothing.
+    pub(super) fn protect(&self, body: &[u8], key: Option<&IdempotencyKey>) -> Option<Protection> {
+        let names = [EXTERNAL_ID, DEDUPE_ON];
+        // The search spares most bodies from being parsed.
+        let is_mentioned = names.iter().any(|name| memmem::find(body, name.as_bytes()).is_some());
+        let fields: Fields = if is_mentioned { serde_json::from_slice(body).ok()? } else { Fields::new() };
+        let has_a_null = names.iter().any(|name| fields.get(*name).is_some_and(|it| it.get() == "null"));
+        let given = names.map(|name| fields.get(name).copied().filter(|value| value.get() != "null"));
+        let (external_id, body, has_two_spellings) = match given {
+            [Some(id), _] if id.get() == r#""""# => return None,
+            [Some(_), Some(on)] if serde_json::from_str::<String>(on.get()).ok()? == self.on => {
+                (ExternalId::Callers, None, false)
+            }
+            [_, Some(_)] => return None,
+            [Some(id), None] => (ExternalId::Shared, Some(key.and(self.overwrite(fields, id))?), true),
+            [None, None] => {
+                let (whose, id) = match key?.external_id() {
+                    Some(id) => (ExternalId::Automatic, id),
+                    None => (ExternalId::Derived, key?.external_id_with(body)),
+                };
+                let body = if has_a_null {
+                    self.overwrite(fields, &to_raw_value(&id).ok()?)
+                } else {
+                    self.prepend(body, &id)
+                };
+                (whose, Some(body?), whose == ExternalId::Derived || has_a_null)
+            }
+        };
+        Some(Protection { external_id, body, has_two_spellings })
+    }
+
+    fn overwrite(&self, fields: Fields<'_>, external_id: &RawValue) -> Option<Vec<u8>> {
+        let on = to_raw_value(self.on).ok()?;
+        let mut fields: Fields = fields;
+        fields.extend([(EXTERNAL_ID.into(), external_id), (DEDUPE_ON.into(), &*on)]);
         serde_json::to_vec(&fields).ok()
     }
 
     /// Puts both fields at the start of an object that has neither.
-    pub(super) fn prepend(&self, body: &[u8], external_id: &str) -> Option<Vec<u8>> {
+    fn prepend(&self, body: &[u8], external_id: &str) -> Option<Vec<u8>> {
         let rest = body.strip_prefix(b"{")?;
         let mut both =
             serde_json::to_vec(&BTreeMap::from([(DEDUPE_ON, self.on), (EXTERNAL_ID, external_id)])).ok()?;
@@ -69,39 +125,5 @@ impl Dedupe {
             both = [&both, &b","[..], rest].concat();
         }
         Some(both)
-    }
-
-    /// Why the `existing` resource cannot stand for `request`.
-    ///
-    /// A false alarm would invite a second contract, so whatever is absent or of another shape passes.
-    pub fn conflict(&self, request: &[u8], existing: &[u8]) -> Option<String> {
-        let (request, existing): (Value, Value) = (json::decode(request).ok()?, json::decode(existing).ok()?);
-        let differs = |(sent, stored): &&(FieldPath, FieldPath)| {
-            let both = texts(&request, sent).zip(texts(&existing, stored).filter(|found| !found.is_empty()));
-            both.is_some_and(|(wanted, found)| !wanted.is_subset(&found))
-        };
-        let is_withdrawn = |(path, value): &&(FieldPath, &str)| {
-            texts(&existing, path).is_some_and(|found| found.iter().any(|it| it.eq_ignore_ascii_case(value)))
-        };
-        let why = match (self.compare.iter().find(differs), self.withdrawn.iter().find(is_withdrawn)) {
-            (Some((path, _)), _) => format!("which differs from this request in `{}`", path.join(".")),
-            (None, Some((path, value))) => format!("whose `{}` is {value}", path.join(".")),
-            (None, None) => return None,
-        };
-        let id = existing["id"].as_str().map_or_else(|| existing["id"].to_string(), str::to_owned);
-        Some(format!("the external id belongs to {}, {why}", excerpt(&id)))
-    }
-}
-
-/// The strings at `path`, or `None` if anything else is there. A list holds addresses, so case is ignored in it.
-fn texts(value: &Value, path: &[&str]) -> Option<HashSet<String>> {
-    match (value, path) {
-        (Value::Array(items), _) => {
-            let each = items.iter().map(|item| texts(item, path)).collect::<Option<Vec<_>>>()?;
-            Some(each.iter().flatten().map(|text| text.trim().to_lowercase()).collect())
-        }
-        (Value::String(text), []) => Some([text.clone()].into()),
-        (_, [name, rest @ ..]) => texts(value.get(name)?, rest),
-        (_, []) => None,
     }
 }

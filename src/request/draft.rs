@@ -13,9 +13,9 @@ use serde_json::Value;
 use super::multipart::Part;
 use super::operation::Operation;
 use super::parameters::{self, Pairs};
-use super::reserved_headers;
 use super::style::Style;
 use super::upload::Upload;
+use super::{external_id, reserved_headers};
 use crate::model::{Sorted, drop_zero_fractions};
 use crate::report::history::History;
 use crate::report::idempotency_key::IdempotencyKey;
@@ -189,9 +189,7 @@ impl Draft {
 
     pub fn once(&mut self, name: &'static str, external_id: String) {
         self.name = name;
-        let blank = external_id.trim().is_empty();
-        let checked = if blank { Err("the external id is empty".into()) } else { Ok(external_id) };
-        self.external_id = self.accept(checked);
+        self.external_id = self.accept(external_id::check(external_id));
     }
 
     fn add_parts(&mut self, new: impl IntoIterator<Item = Part>) {

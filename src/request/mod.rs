@@ -1,8 +1,11 @@
 //! From a caller's input to fixed bytes. Nothing here knows of retrying.
 
 pub(crate) mod base_url;
+pub(crate) mod conflict;
 pub(crate) mod dedupe;
+mod differences;
 pub(crate) mod draft;
+mod external_id;
 pub(crate) mod meter;
 mod multipart;
 pub(crate) mod next;

@@ -18,9 +18,3 @@ pub enum Next<Name, Path> {
     /// The parameter counts pages from an unknown start, but each page gives its own number.
     Successor { parameter: Name, at: Path },
 }
-
-/// Whether a field of this name says that more pages follow.
-pub fn is_has_more(name: &str) -> bool {
-    let letters = name.to_lowercase().replace(['_', '-'], "");
-    matches!(&*letters, "hasmore" | "hasmoreitems" | "hasmorepages" | "hasnext" | "hasnextpage")
-}

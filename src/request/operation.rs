@@ -6,7 +6,7 @@
 use http::Method;
 use serde::de::DeserializeOwned;
 
-use super::dedupe::Dedupe;
+use super::dedupe::{Dedupe, FieldPath};
 use super::next::Next;
 use super::route::best_match;
 
@@ -78,14 +78,20 @@ impl Operation {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Returns {
     Json,
+    /// JSON, or no body.
+    OptionalJson,
     /// Text, nothing, or something of which the document does not tell.
     Other,
     /// A download of a type that `accept` names.
     File,
 }
 
-/// The field names that lead from the top of a page to a value.
-pub(crate) type FieldPath = &'static [&'static str];
+impl Returns {
+    /// The same response, read as JSON. That makes no body due where the document promises none.
+    pub fn as_json(self) -> Self {
+        if self == Self::Json { self } else { Self::OptionalJson }
+    }
+}
 
 /// Where a page keeps its items, and how to ask for the next one.
 #[derive(Debug, Clone, Copy)]

@@ -31,12 +31,13 @@ impl PinnedFile {
         let opened = path.clone();
         // In one step, so that thousands of queued uploads do not each hold their file open.
         let inspect = move || match std::fs::metadata(&opened)? {
+            metadata if metadata.is_file() && metadata.len() == 0 => Err(io::Error::other("it is empty")),
             metadata if metadata.is_file() => File::open(&opened).map(|_| metadata),
             // A pipe could not be read again for a retry.
             _ => Err(io::Error::other("it is not a regular file")),
         };
         let metadata = spawn_blocking(inspect).await.unwrap_or_else(|stopped| Err(stopped.into()));
-        let metadata = metadata.map_err(|cause| Failure::file("read", &path, cause))?;
+        let metadata = metadata.map_err(|cause| Failure::file("upload", &path, cause))?;
         Ok(Self { path, len: metadata.len(), modified: metadata.modified().ok(), digest: OnceLock::new() })
     }
 

@@ -1,14 +1,16 @@
-//! A checked request, whose key and bytes are fixed for all its attempts.
+//! A checked request, whose bytes are fixed for all its attempts.
 
 use std::borrow::Cow;
+use std::mem;
 
 use bytes::Bytes;
 use http::header::{ACCEPT, ACCEPT_ENCODING, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE};
-use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
+use http::{HeaderMap, HeaderName, HeaderValue, Method};
 use url::Url;
 
 use super::base_url::{BaseUrl, is_version};
-use super::dedupe::ExternalId;
+use super::conflict::{self, Found};
+use super::dedupe::{ExternalId, Protection, Spelling};
 use super::draft::{Content, Draft, KeySource};
 use super::meter::Meter;
 use super::operation::{Operation, Returns};
@@ -17,7 +19,6 @@ use super::upload_body::{Piece, UploadBody};
 use super::{multipart, parameters};
 use crate::report::api_key::ApiKey;
 use crate::report::failure::Failure;
-use crate::report::head::Head;
 use crate::report::idempotency_key::IdempotencyKey;
 use crate::report::kind::ErrorKind;
 use crate::report::progress::Listener;
@@ -25,6 +26,8 @@ use crate::report::progress::Listener;
 const IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
 /// The most that `http::Uri` holds.
 const MAX_URL_LENGTH: usize = 65_534;
+/// A server reads about this much along with the headers, so its refusal of a smaller upload arrives.
+const LARGE_UPLOAD: u64 = 64 << 10;
 
 pub(crate) struct Request {
     pub operation: Cow<'static, Operation>,
@@ -37,6 +40,10 @@ pub(crate) struct Request {
     pub progress: Listener,
     callers_headers: HeaderMap,
     body: Body,
+    /// The body in the spelling that the call does not begin with, if its key may come to hold either.
+    other_spelling: Option<Bytes>,
+    /// It is sent in place of the caller's own key, under which a stale error is stored.
+    stand_in_key: Option<IdempotencyKey>,
 }
 
 enum Body {
@@ -98,43 +105,63 @@ impl Request {
             progress: draft.progress,
             callers_headers: draft.headers,
             body,
+            other_spelling: None,
+            stand_in_key: None,
         };
-        match request.deduplicate(draft.external_id.as_deref(), auto_external_id) {
-            Some(external_id) => request.external_id = external_id,
-            None if draft.external_id.is_none() => {}
-            None => return Err(bad_input("the body of create_once must be a JSON object")),
+        if request.protect(draft.external_id.as_deref(), auto_external_id).is_none()
+            && draft.external_id.is_some()
+        {
+            return Err(bad_input("the body of create_once must be a JSON object"));
         }
         Ok(request)
     }
 
-    /// Writes an external id into the body where that is wanted. `None` if the request is not deduplicated.
-    fn deduplicate(&mut self, callers_id: Option<&str>, automatic: bool) -> Option<ExternalId> {
+    /// Gives the body an external id where that is wanted. `None` if the request is not deduplicated.
+    fn protect(&mut self, callers_id: Option<&str>, automatic: bool) -> Option<()> {
         let (Some(dedupe), Body::Bytes(_, bytes)) = (self.operation.dedupe, &mut self.body) else {
             return None;
         };
-        let (whose, rewritten) = match callers_id {
-            Some(id) => (ExternalId::Callers, dedupe.overwrite(bytes, id)?),
-            None => {
-                if let Some(is_asked_for) = dedupe.is_asked_for(bytes) {
-                    return is_asked_for.then_some(ExternalId::Callers);
-                }
-                let id = self.key.as_ref().filter(|_| automatic)?.external_id()?;
-                (ExternalId::Automatic, dedupe.prepend(bytes, &id)?)
-            }
+        let Protection { external_id, body, has_two_spellings } = match callers_id {
+            Some(id) => dedupe.once(bytes, id)?,
+            None => dedupe.protect(bytes, self.key.as_ref().filter(|_| automatic))?,
         };
-        *bytes = rewritten.into();
-        Some(whose)
+        self.external_id = external_id;
+        self.other_spelling =
+            body.map(Bytes::from).and_then(|protected| match external_id.first_spelling() {
+                Spelling::AsWritten => Some(protected),
+                Spelling::Protected => {
+                    Some(mem::replace(bytes, protected)).filter(|_| has_two_spellings && self.has_callers_key)
+                }
+            });
+        Some(())
     }
 
-    /// Why a success is not one: it is another resource, which had the caller's external id already.
-    pub fn conflict(&self, head: &Head, existing: &[u8]) -> Option<String> {
-        // Whether a replay keeps `x-deduplicated` is not known. It does keep the 200.
-        let existed = head.deduplicated() || head.replayed() && head.status == StatusCode::OK;
-        let (true, ExternalId::Callers, Body::Bytes(_, sent)) = (existed, self.external_id, &self.body)
-        else {
-            return None;
-        };
-        self.operation.dedupe?.conflict(sent, existing)
+    pub fn has_two_spellings(&self) -> bool {
+        self.other_spelling.is_some() && self.stand_in_key.is_none()
+    }
+
+    /// Leaves behind what is stored under the key. The body, and so the external id, stays as it is.
+    pub fn renew_key(&mut self) {
+        match self.key.as_ref().and_then(IdempotencyKey::renewed) {
+            Some(renewed) => self.key = Some(renewed),
+            // Only the caller's own key leads to the same external id again, so that is the one to report.
+            None => self.stand_in_key = Some(IdempotencyKey::random()),
+        }
+    }
+
+    /// Whether another call may have had its external id.
+    pub fn may_conflict(&self) -> bool {
+        match self.external_id {
+            ExternalId::None => false,
+            ExternalId::Automatic => self.has_callers_key,
+            ExternalId::Derived | ExternalId::Callers | ExternalId::Shared => true,
+        }
+    }
+
+    /// Why the resource that the server found under the external id cannot stand for this request.
+    pub fn conflict(&self, found: &Found) -> Option<Failure> {
+        let (Body::Bytes(_, sent), true) = (&self.body, self.may_conflict()) else { return None };
+        conflict::check(self.operation.dedupe?, self.external_id, sent, found)
     }
 
     /// The document's limit group, else the operation, else the route without what look like ids.
@@ -150,8 +177,8 @@ impl Request {
         }
     }
 
-    pub fn has_body(&self) -> bool {
-        !matches!(self.body, Body::None)
+    pub fn is_large_upload(&self) -> bool {
+        matches!(&self.body, Body::Upload(_, upload) if upload.len() > LARGE_UPLOAD)
     }
 
     pub fn is_download(&self) -> bool {
@@ -186,13 +213,18 @@ impl Request {
     }
 
     /// The request of one attempt: `headers`, and what the user may not change.
-    pub async fn to_http(&self, mut headers: HeaderMap, meter: &Meter) -> Result<reqwest::Request, Failure> {
+    pub async fn to_http(
+        &self,
+        mut headers: HeaderMap,
+        spelling: Spelling,
+        meter: &Meter,
+    ) -> Result<reqwest::Request, Failure> {
         let sends_content = matches!(self.operation.method, Method::POST | Method::PUT | Method::PATCH);
         // Some servers send a 411 to a POST that gives no length.
-        let no_content = (sends_content && !self.has_body()).then(|| fixed_header("0"));
+        let no_content = (sends_content && matches!(self.body, Body::None)).then(|| fixed_header("0"));
         for (name, value) in [
             (AUTHORIZATION, self.api_key.as_ref().map(ApiKey::authorization)),
-            (IDEMPOTENCY_KEY, self.key.as_ref().map(IdempotencyKey::header)),
+            (IDEMPOTENCY_KEY, self.stand_in_key.as_ref().or(self.key.as_ref()).map(IdempotencyKey::header)),
             (CONTENT_LENGTH, no_content),
         ] {
             if let Some(value) = value {
@@ -203,7 +235,11 @@ impl Request {
         *http.headers_mut() = headers;
         *http.body_mut() = match &self.body {
             Body::None => None,
-            Body::Bytes(_, bytes) => Some(bytes.clone().into()),
+            Body::Bytes(_, bytes) => {
+                let other =
+                    self.other_spelling.as_ref().filter(|_| spelling != self.external_id.first_spelling());
+                Some(other.unwrap_or(bytes).clone().into())
+            }
             Body::Upload(_, upload) => {
                 Some(Box::pin(upload.open(meter.clone(), self.progress.clone())).await?)
             }

@@ -14,6 +14,7 @@ use super::pinned_file::PinnedFile;
 use super::upload::Source;
 use crate::lock;
 use crate::report::failure::Failure;
+use crate::report::kind::ErrorKind;
 use crate::report::progress::Listener;
 
 /// Small, so that even a slow link takes one often enough not to look silent.
@@ -29,7 +30,11 @@ pub(crate) enum Piece {
 
 impl Piece {
     pub async fn of(source: Source) -> Result<Self, Failure> {
+        // An empty file is one that is not written yet, or whose export failed.
         match source {
+            Source::Memory(bytes) if bytes.is_empty() => {
+                Err(Failure::new(ErrorKind::Input, "the upload is empty"))
+            }
             Source::Memory(bytes) => Ok(Self::Memory(bytes)),
             Source::Path(path) => Ok(Self::File(Arc::new(PinnedFile::pin(path).await?))),
         }
@@ -59,6 +64,10 @@ impl UploadBody {
         Self { pieces, boundary, fault: Arc::default() }
     }
 
+    pub fn len(&self) -> u64 {
+        self.pieces.iter().map(Piece::len).sum()
+    }
+
     /// The body of one attempt.
     pub async fn open(&self, meter: Meter, progress: Listener) -> Result<reqwest::Body, Failure> {
         for piece in &self.pieces {
@@ -78,7 +87,7 @@ impl UploadBody {
         Ok(reqwest::Body::wrap(Sending {
             chunks: Mutex::new(chunks.boxed()),
             chunk: Chunk::default(),
-            left: self.pieces.iter().map(Piece::len).sum(),
+            left: self.len(),
             content_sent: 0,
             content_len: self.pieces.iter().filter(|piece| piece.is_content()).map(Piece::len).sum(),
             meter,

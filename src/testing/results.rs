@@ -80,8 +80,8 @@ pub fn error_from_answer<const N: usize>(
         has_key: true,
         has_callers_key: false,
         has_generated_key: true,
-        has_body: true,
         external_id: ExternalId::Automatic,
+        spelling: ExternalId::Automatic.first_spelling(),
         rate_limit_is_final: false,
     });
     ledger.record(event);

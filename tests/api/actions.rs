@@ -31,7 +31,12 @@ async fn action_is_safe_for_each_way_to_call() {
         (vec![dropped(), answer(401, "")], [Resume, Halt, Check, Check, Check, Halt]),
         (vec![answer(500, ""), problem(422, "invalid")], [Check, RetryLater, Check, Check, Check, Fix]),
         (vec![answer(200, r#"{"error":"no"}"#)], [Check, Check, Check, Check, Check, Fix]),
-        (vec![problem(422, "invalid")], [Fix; 6]),
+        (vec![problem(422, "invalid")], [Fix, Fix, Fix, Check, Fix, Fix]),
+        (vec![problem(404, "not-found")], [Fix; 6]),
+        (vec![answer(413, "<html>")], [Fix, Fix, Fix, Check, Fix, Fix]),
+        (vec![answer(403, "<html>")], [Resume, RetryLater, Resume, Resume, Check, RetryLater]),
+        (vec![answer(404, "")], [Resume, RetryLater, Resume, Resume, Check, RetryLater]),
+        (vec![answer(308, "")], [RetryLater; 6]),
         (vec![problem(422, "envelope-not-voidable").replayed()], [Fix, Fix, Fix, Check, Fix, Fix]),
         (vec![problem(403, "forbidden")], [Fix, Fix, Fix, Check, Fix, Fix]),
         (vec![problem(409, "invalid-state")], [Fix, Fix, Fix, Check, Fix, Fix]),
@@ -42,7 +47,7 @@ async fn action_is_safe_for_each_way_to_call() {
         (vec![problem(429, "quota-exceeded")], [Halt; 6]),
         (vec![for_an_hour("plan-limit")], [Halt; 6]),
         (vec![for_an_hour("rate-limited")], [RetryLater; 6]),
-        (vec![problem(429, "too-many-requests")], [RetryLater; 6]),
+        (vec![for_an_hour("too-many-requests")], [RetryLater; 6]),
     ];
     for (row, (steps, expected)) in table.into_iter().enumerate() {
         for (column, (way, expected)) in ways.into_iter().zip(expected).enumerate() {
@@ -88,12 +93,10 @@ async fn resumed_call_that_sends_nothing_still_asks_for_its_key() {
 }
 
 #[tokio::test]
-async fn stored_429_under_an_external_id_asks_for_a_new_key_and_a_revoked_key_warns_of_the_next() {
-    let wire = Wire::serving([problem(429, "rate-limited").replayed(), answer(401, "")]);
-    let envelopes = wire.client().envelopes();
-    let stored = envelopes.create_once("offer-1", offer()).idempotency_key("job-1").await.unwrap_err();
-    assert!(stored.to_string().ends_with("use a new key"), "{stored}");
-    let revoked = envelopes.create(offer()).idempotency_key("job-1").await.unwrap_err();
+async fn revoked_api_key_warns_that_the_jobs_key_will_not_hold_under_the_next() {
+    let wire = Wire::serving([answer(401, "")]);
+    let void = wire.client().envelopes().void("env_1");
+    let revoked = void.idempotency_key("job-1").await.unwrap_err();
     assert!(
         revoked.action() == Halt && revoked.to_string().ends_with("repeat it under another"),
         "{revoked}"

@@ -32,12 +32,9 @@ async fn optional_field_of_another_type_moves_to_extra_at_the_smallest_place() {
 
 #[tokio::test]
 async fn unreadable_success_says_why_and_keeps_its_body() {
-    let cases = [("{}", "missing field `id`"), ("", "it is empty")];
-    for (body, why) in cases {
-        let error = get(body).await.unwrap_err();
-        assert_eq!((error.kind(), error.outcome()), (ErrorKind::Decode, Outcome::Applied));
-        assert!(error.to_string().contains(why) && error.body() == Some(body.as_bytes()), "{error}");
-    }
+    let error = get("{}").await.unwrap_err();
+    assert_eq!((error.kind(), error.outcome()), (ErrorKind::Decode, Outcome::Applied));
+    assert!(error.to_string().contains("missing field `id`") && error.body().unwrap() == b"{}", "{error}");
     let deep = format!(r#"{{"id":"e","x":{}}}"#, "[".repeat(100_000));
     assert_eq!(get(deep).await.unwrap_err().kind(), ErrorKind::Decode);
     assert_eq!(get("\u{feff}{\"id\":\"e\"}").await.unwrap().id, "e");
@@ -57,7 +54,7 @@ async fn request_read_from_json_keeps_its_unknown_fields_and_an_extra_wins() {
         .external_id("x")
         .extra("externalId", Value::Null);
     let wire = Wire::serving([created()]);
-    wire.client().envelopes().create(body).await.unwrap();
+    wire.client().envelopes().create(body).auto_external_id(false).await.unwrap();
 
     let sent = r#"{"externalId":null,"locale":"fi","recipients":[{"email":"a@example.com","order":1}],"template":"t"}"#;
     assert_eq!(wire.requests()[0].text(), sent);

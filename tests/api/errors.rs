@@ -28,7 +28,10 @@ async fn message_alone_tells_the_operation_the_cause_and_the_next_step() {
              It may have taken effect; to resume it, repeat the call with the idempotency key \"job-1\", which \
              holds for 24 hours and for the same API key",
         ),
-        (failure(problem(503, "down"), create).await, "so check before you repeat it"),
+        (
+            failure(problem(503, "down"), |client| create(client).auto_external_id(false)).await,
+            "so check before you repeat it",
+        ),
         (
             failure(problem(422, "invalid").replayed(), create).await,
             "(1 attempt). This response is a stored replay for the key \"job-1\"; to try again, use a new key",
@@ -124,7 +127,8 @@ async fn transient_means_that_a_later_run_can_succeed() {
         (problem(429, "rate-limited"), true),
         (problem(409, "idempotency-in-progress"), true),
         (crate::wire::dropped(), true),
-        (problem(429, "rate-limited").replayed(), false),
+        (answer(403, "<html>"), true),
+        (problem(403, "forbidden"), false),
         (problem(409, "already-voided"), false),
         (answer(401, ""), false),
         (answer(201, "{}"), false),
@@ -135,8 +139,9 @@ async fn transient_means_that_a_later_run_can_succeed() {
 }
 
 #[tokio::test]
-async fn stored_429_is_transient_for_an_automatic_key_and_that_of_a_resend_never_is() {
+async fn stored_429_is_transient_where_the_key_can_change_and_that_of_a_resend_never_is() {
     let stored = problem(429, "rate-limited").replayed();
+    assert!(!failure(stored.clone(), |client| create(client).auto_external_id(false)).await.is_transient());
     assert!(
         failure(stored, |client| client.envelopes().create_once("offer-1", offer())).await.is_transient()
     );
@@ -193,6 +198,8 @@ async fn two_hundred_that_is_not_the_apis_success_is_no_success_of_any_call() {
         r#"{"error":"over quota","requestId":"r1"}"#,
         r#"{"success":false,"message":"over quota"}"#,
         r#"{"error":{"id":7,"message":"over quota"}}"#,
+        r#"{"id":"req_1","error":"over quota"}"#,
+        r#"{"id":"req_1","object":"error","error":{"message":"over quota"}}"#,
         r#"{"status":402,"title":"over quota"}"#,
     ];
     for (step, words) in
@@ -214,6 +221,8 @@ async fn two_hundred_that_is_not_the_apis_success_is_no_success_of_any_call() {
     }
     let failed_check = Wire::serving([answer(200, r#"{"valid":false,"error":"altered"}"#)]);
     failed_check.client().public().verify(bonafide_sdk::Upload::from_bytes("a.pdf", "%PDF-")).await.unwrap();
+    let stored = Wire::serving([answer(200, errors[4]).replayed()]);
+    stored.client().envelopes().create(offer()).await.unwrap_err();
     for body in [r#"{"id":"e","type":"nda","title":"NDA","error":"bounced"}"#, r#"{"error":null}"#, "", "OK"]
     {
         Wire::serving([answer(200, body)]).client().envelopes().resend("env_1", "rcp_1").await.unwrap();

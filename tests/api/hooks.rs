@@ -48,14 +48,24 @@ async fn attempt_hook_sees_each_request_and_what_follows_it() {
 }
 
 #[tokio::test]
-async fn hook_that_panics_leaves_its_call_in_doubt_and_the_client_working() {
+async fn attempt_hook_that_panics_changes_no_result() {
+    let (wire, (report, attempts)) =
+        (Wire::serving([answer(503, ""), created(), answer(401, "")]), mpsc::channel());
+    let hooked = builder(&wire.uri).on_attempt(|_| panic!("a broken metric"));
+    let client = hooked.on_attempt(move |attempt| report.send(attempt.number).unwrap()).build().unwrap();
+    assert_eq!(client.envelopes().create(offer()).await.unwrap().id, "env_1");
+    assert_eq!(client.envelopes().create(offer()).await.unwrap_err().action(), Action::Halt);
+    assert_eq!(attempts.try_iter().collect::<Vec<_>>(), [1, 2, 1]);
+}
+
+#[tokio::test]
+async fn request_hook_that_panics_leaves_its_call_in_doubt_and_the_client_working() {
     let wire = Wire::serving([created()]);
     let builder = builder(&wire.uri).max_in_flight(1);
-    let client =
-        builder.on_attempt(|attempt| assert_eq!(attempt.operation, "envelopes.get")).build().unwrap();
-    let error = client.envelopes().create(offer()).await.unwrap_err();
+    let client = builder.on_request(|headers| assert!(!headers.contains_key("x-panic"))).build().unwrap();
+    let error = client.envelopes().create(offer()).header("x-panic", 1).await.unwrap_err();
     assert_eq!((error.outcome(), error.action()), (Outcome::Unknown, Action::Resume));
-    assert_eq!(error.idempotency_key().map(|key| key.as_str()), wire.requests()[0].header("idempotency-key"));
-    assert_eq!(client.envelopes().void("env_1").await.unwrap_err().action(), Action::Check);
+    let error = client.envelopes().void("env_1").header("x-panic", 1).await.unwrap_err();
+    assert_eq!(error.action(), Action::Check);
     client.envelopes().get("env_1").await.unwrap();
 }

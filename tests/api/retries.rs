@@ -21,8 +21,9 @@ fn automatic_key(client: &Client) -> Call<Value> {
     client.envelopes().create(offer()).decode()
 }
 
+/// A write that only its key protects.
 fn own_key(client: &Client) -> Call<Value> {
-    automatic_key(client).idempotency_key("job-1")
+    client.envelopes().void("env_1").idempotency_key("job-1").decode()
 }
 
 fn no_key(client: &Client) -> Call<Value> {
@@ -47,6 +48,8 @@ async fn each_response_is_retried_or_not_as_the_table_says() {
     let moved = |status| answer(status, "").header("location", "/elsewhere");
     let rejected = [Stops(NotApplied); 3];
     let earlier_run_possible = [Stops(NotApplied), Stops(Unknown), Stops(NotApplied)];
+    let unproved = [Stops(Unknown); 3];
+    let retried_if_repeatable = [Retries, Retries, Stops(NotApplied)];
     let in_doubt = [Retries, Retries, Stops(Unknown)];
     // The columns: an automatic key, the caller's key, no key.
     let table = [
@@ -63,24 +66,34 @@ async fn each_response_is_retried_or_not_as_the_table_says() {
         (problem(429, "rate-limited"), [Retries; 3]),
         (answer(429, "slow down"), [Retries, Retries, Stops(NotApplied)]),
         (problem(429, "rate-limited").replayed(), [Retries, Stops(Unknown), Stops(NotApplied)]),
-        (problem(422, "invalid"), rejected),
-        (now(problem(422, "invalid")), rejected),
-        (problem(422, "invalid").replayed(), rejected),
+        (problem(422, "invalid-transition"), earlier_run_possible),
+        (now(problem(422, "invalid")), earlier_run_possible),
+        (problem(422, "invalid").replayed(), earlier_run_possible),
+        (answer(422, r#"{"errors":["no template"]}"#), earlier_run_possible),
         (problem(422, "idempotency-key-reused"), earlier_run_possible),
-        (now(answer(400, "")), rejected),
+        (now(answer(400, "")), unproved),
         (problem(404, "not-found"), rejected),
-        (answer(404, "<html>No route</html>"), earlier_run_possible),
-        (answer(409, ""), earlier_run_possible),
+        (answer(404, "<html>No route</html>"), unproved),
+        (answer(409, ""), unproved),
+        (now(answer(423, "")), unproved),
+        (answer(499, ""), unproved),
+        (answer(413, ""), earlier_run_possible),
+        (answer(421, ""), retried_if_repeatable),
+        (answer(425, ""), retried_if_repeatable),
+        (problem(429, "too-many-requests"), retried_if_repeatable),
+        (problem(402, "payment-required").replayed(), [Retries, Stops(Unknown), Stops(NotApplied)]),
         (answer(401, ""), earlier_run_possible),
-        (answer(403, ""), earlier_run_possible),
-        (moved(302), earlier_run_possible),
+        (answer(403, ""), unproved),
+        (answer(403, r#"{"message":"Missing Authentication Token"}"#), unproved),
+        (moved(302), unproved),
         (moved(307), earlier_run_possible),
         (moved(303), [Stops(Unknown); 3]),
         (answer(501, ""), [Stops(Unknown); 3]),
         (answer(505, ""), [Stops(Unknown); 3]),
         (problem(429, "plan-limit"), earlier_run_possible),
         (now(problem(429, "plan-limit")), [Retries, Retries, Stops(NotApplied)]),
-        (problem(422, "invalid-state"), earlier_run_possible),
+        (answer(200, r#"{"id":"env_1"}"#).cut(), in_doubt),
+        (answer(202, "").header("content-type", "text/html"), in_doubt),
         (answer(200, "<html>Sign in</html>"), in_doubt),
         (answer(200, "<html>Sign in</html>").header("content-type", "text/html").cut(), in_doubt),
         (answer(200, "Back soon"), in_doubt),

@@ -6,8 +6,9 @@ use std::sync::mpsc;
 
 use bonafide_sdk::{ErrorKind, Outcome, Upload};
 use tempfile::tempdir;
+use tokio::io::AsyncReadExt;
 
-use crate::wire::{Received, Wire, answer, created, dropped};
+use crate::wire::{Received, Wire, answer, builder, closed_port, created, dropped};
 
 async fn sent(upload: Upload) -> Received {
     let wire = Wire::serving([created()]);
@@ -38,7 +39,7 @@ async fn bytes_of_an_upload_are_pinned() {
 
 #[tokio::test]
 async fn file_name_cannot_leave_its_header() {
-    let request = sent(Upload::from_bytes("ä\"; x=\\\r\nEvil: 1", "")).await;
+    let request = sent(Upload::from_bytes("ä\"; x=\\\r\nEvil: 1", "x")).await;
     assert!(request.text().contains("filename=\"ä%22; x=%5C%0D%0AEvil: 1\"\r\n"), "{}", request.text());
 }
 
@@ -46,7 +47,7 @@ async fn file_name_cannot_leave_its_header() {
 async fn retried_file_is_sent_whole_each_time_with_progress() {
     let folder = tempdir().unwrap();
     let path = folder.path().join("big.pdf");
-    for length in [0, 1, 512 << 10, 1_300_000] {
+    for length in [1, 512 << 10, 1_300_000] {
         let content: Vec<u8> = (0..length).map(|at| (at % 251) as u8).collect();
         fs::write(&path, &content).unwrap();
         let wire = Wire::serving([answer(503, ""), dropped(), created()]);
@@ -58,14 +59,17 @@ async fn retried_file_is_sent_whole_each_time_with_progress() {
         assert!(requests.len() == 3 && requests.iter().all(|request| request.body == from_memory.body));
         let complete =
             reports.try_iter().filter(|progress| (progress.bytes, progress.total) == (length, Some(length)));
-        assert_eq!(complete.count(), if length == 0 { 0 } else { 3 });
+        assert_eq!(complete.count(), 3);
     }
 }
 
 #[tokio::test]
-async fn missing_file_or_folder_is_named_and_nothing_is_sent() {
+async fn missing_or_empty_file_or_folder_is_named_and_nothing_is_sent() {
     let (folder, wire) = (tempdir().unwrap(), Wire::serving([created()]));
-    for path in [folder.path().join("missing.pdf"), folder.path().into()] {
+    fs::write(folder.path().join("empty.pdf"), "").unwrap();
+    let empty = wire.client().files().upload(Upload::from_bytes("a.pdf", "")).await.unwrap_err();
+    assert!(empty.kind() == ErrorKind::Input && empty.to_string().contains("is empty"), "{empty}");
+    for path in [folder.path().join("missing.pdf"), folder.path().join("empty.pdf"), folder.path().into()] {
         let error = wire.client().files().upload(Upload::from_path(&path)).await.unwrap_err();
         assert_eq!((error.kind(), error.outcome()), (ErrorKind::File, Outcome::NotApplied));
         assert!(error.to_string().contains(path.to_str().unwrap()), "{error}");
@@ -119,4 +123,22 @@ async fn file_made_to_hold_its_boundary_never_arrives() {
             assert!(error.to_string().contains("boundary") && wire.requests().is_empty(), "{error}");
         }
     }
+}
+
+#[tokio::test]
+async fn upload_that_the_server_cuts_off_stops_after_three_and_names_the_likely_causes() {
+    let (socket, uri) = closed_port();
+    let listener = socket.listen(16).unwrap();
+    let refuse = async {
+        loop {
+            _ = listener.accept().await.unwrap().0.read(&mut [0; 4096]).await;
+        }
+    };
+    let upload = builder(&uri).build().unwrap().files().upload(Upload::from_bytes("a.pdf", vec![1; 8 << 20]));
+    let error = tokio::select! {
+        result = upload => result.unwrap_err(),
+        () = refuse => unreachable!(),
+    };
+    assert_eq!(error.attempts(), 3);
+    assert!(["(413)", "(401)"].iter().all(|cause| error.to_string().contains(cause)), "{error}");
 }

@@ -64,7 +64,7 @@ proptest! {
     }
 
     #[test]
-    fn rate_limit_reads_both_forms(left: u32, used: u32, reset: u32, policy in "(, [0-9]{1,3};w=[0-9]{1,4}){0,2}") {
+    fn rate_limit_reads_both_forms(left: u32, used: u32, reset in 0..1_000_000_000u32, policy in "(, [0-9]{1,3};w=[0-9]{1,4}){0,2}") {
         let limit = u64::from(left) + u64::from(used);
         let parsed = RateLimit::parse(&headers(&[
             ("ratelimit-limit", &format!("{limit}{policy}")),
@@ -72,6 +72,14 @@ proptest! {
             ("ratelimit-reset", &reset.to_string()),
         ]));
         prop_assert_eq!(parsed, Some(RateLimit { limit, remaining: left.into(), reset: Duration::from_secs(reset.into()) }));
+    }
+
+    #[test]
+    fn reset_as_a_unix_time_is_the_time_until_then(now in 1u64 << 30..1 << 33, wait in 0..100_000u64, in_millis: bool) {
+        let date = httpdate::fmt_http_date(UNIX_EPOCH + Duration::from_secs(now));
+        let reset = ((now + wait) * if in_millis { 1000 } else { 1 }).to_string();
+        let headers = headers(&[("date", &date), ("ratelimit-reset", &reset)]);
+        prop_assert_eq!(rate_limit::requested_wait(StatusCode::TOO_MANY_REQUESTS, &headers), Some(Duration::from_secs(wait)));
     }
 
     #[test]

@@ -208,7 +208,7 @@ async fn polling_rides_out_an_outage_but_not_a_404() {
         scripted(|number| if number < 25 { reply(503, &[], "") } else { reply(200, &[], ENVELOPE) });
     assert_eq!(client.envelopes().get("env_1").poll_until(secs(600), |_| true).await.unwrap().id, "env_1");
 
-    let (client, times) = scripted(|_| reply(404, &[], ""));
+    let (client, times) = scripted(|_| reply(404, &[], super::problem("not-found")));
     let error = client.envelopes().get("env_1").poll_until(secs(600), |_| true).await.unwrap_err();
     assert_eq!((error.kind(), times().len()), (ErrorKind::Api, 1));
 

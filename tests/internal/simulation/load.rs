@@ -107,7 +107,7 @@ async fn outage_costs_attempts_only_where_a_retry_is_a_risk_or_unwanted() {
     let attempts = async |call: crate::Call<serde_json::Value>| call.await.unwrap_err().attempts();
     let create = |client: &Client| client.envelopes().create(offer());
     assert_eq!(attempts(unavailable.envelopes().void("env_1").decode()).await, 10);
-    assert_eq!(attempts(create(&unavailable).idempotency_key("job-1").decode()).await, 10);
+    assert_eq!(attempts(create(&unavailable).auto_external_id(false).decode()).await, 10);
     assert_eq!(attempts(create(&unavailable).retry(RetryPolicy::default().attempts(4)).decode()).await, 4);
     assert_eq!(attempts(create(&client(|_| ready(broken(Event::NoConnection)))).decode()).await, 10);
     assert!(attempts(create(&unavailable).decode()).await > 20);
