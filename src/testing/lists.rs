@@ -38,13 +38,14 @@ impl<'a> List<'a> {
     ) -> Result<Self, Refusal> {
         let (mut rows, mut size) = (Cow::Borrowed(all.map_or(&[][..], |all| &all.rows)), DEFAULT_SIZE);
         for parameter in &operation.query {
-            let name = &parameter.name;
-            // An object or a list may be sent as `name[..]`.
-            let pairs = request
-                .url
-                .query_pairs()
-                .filter(|(key, _)| key == name || key.starts_with(&format!("{name}[")));
-            let given: Vec<_> = pairs.map(|(_, value)| value).collect();
+            let (name, mut given) = (&parameter.name, Vec::new());
+            for (key, value) in request.url.query_pairs() {
+                match key.strip_prefix(name) {
+                    Some("" | "[]") => given.push(value),
+                    Some(inner) if inner.starts_with('[') => return Err(unknown(&key)),
+                    _ => {}
+                }
+            }
             match (&parameter.role, given.first()) {
                 (Role::Size { default, .. }, None) => size = default.unwrap_or(DEFAULT_SIZE),
                 (Role::Size { default, most }, Some(asked)) => match asked.parse::<usize>() {
@@ -56,15 +57,11 @@ impl<'a> List<'a> {
                 (Role::Filter { is_list }, Some(_)) => rows.to_mut().retain(|&row| {
                     let field = &store.get(row)[name];
                     let text = as_text(field).unwrap_or(field.to_string());
-                    given
-                        .iter()
-                        .flat_map(|it| it.split(|letter| *is_list && letter == ','))
-                        .any(|it| it == text)
+                    let is_separator = |letter| *is_list && letter == ',';
+                    given.iter().flat_map(|it| it.split(is_separator)).any(|it| it == text)
                 }),
-                // Ignoring it would give the wrong rows unnoticed, but a required one leaves no other way.
-                (Role::Unknown, Some(_)) if !parameter.is_required => {
-                    return Err(Refusal::not_modelled(&format!("the parameter `{name}`")));
-                }
+                // A required one leaves no way to do without it.
+                (Role::Unknown, Some(_)) if !parameter.is_required => return Err(unknown(name)),
                 _ => {}
             }
         }
@@ -80,16 +77,7 @@ impl<'a> List<'a> {
         let (size, total, start) = (self.size, self.rows.len(), self.start(layout)?);
         let rest = self.rows.get(start..).unwrap_or_default();
         let next = rest.get(size).map(|row| match layout.by {
-            PagedBy::Link => {
-                let (url, mut query) =
-                    (&self.request.url, url::form_urlencoded::Serializer::new(String::new()));
-                query.extend_pairs(url.query_pairs().filter(|(name, _)| name != LINK_PARAMETER));
-                format!(
-                    "{uri}{}?{}",
-                    url.path(),
-                    query.append_pair(LINK_PARAMETER, &row.to_string()).finish()
-                )
-            }
+            PagedBy::Link => link(uri, &self.request.url, *row),
             _ => row.to_string(),
         });
         let first_number = if let PagedBy::Number(first) = layout.by { first } else { 0 };
@@ -106,10 +94,8 @@ impl<'a> List<'a> {
             fill(&mut page, nested.unwrap_or_default());
         }
         // A page may have these although its paging needs none of them.
-        fill(
-            &mut page,
-            json!({ "total": total, "totalCount": total, "hasMore": next.is_some(), "limit": size }),
-        );
+        let usual = json!({ "total": total, "totalCount": total, "hasMore": next.is_some(), "limit": size });
+        fill(&mut page, usual);
         Ok(page)
     }
 
@@ -127,4 +113,15 @@ impl<'a> List<'a> {
         };
         start.ok_or_else(|| Refusal::invalid(format!("`{parameter}` is not from this list")))
     }
+}
+
+/// To ignore a parameter of the document would give the wrong rows unnoticed.
+fn unknown(name: &str) -> Refusal {
+    Refusal::not_modelled(&format!("the parameter `{name}`"))
+}
+
+fn link(uri: &str, asked: &url::Url, first: Row) -> String {
+    let mut query = url::form_urlencoded::Serializer::new(String::new());
+    query.extend_pairs(asked.query_pairs().filter(|(name, _)| name != LINK_PARAMETER));
+    format!("{uri}{}?{}", asked.path(), query.append_pair(LINK_PARAMETER, &first.to_string()).finish())
 }

@@ -43,8 +43,7 @@ impl Sampler {
     pub(super) fn shape(&mut self, schema: &Schema, given: &Value) -> Value {
         self.keep(schema, given).unwrap_or_else(|| {
             // What has no value and cannot be null, such as the last page's cursor, is empty.
-            let empty =
-                Some(json!("")).filter(|empty| given.is_null() && schema.variant_for(empty).allows(empty));
+            let empty = Some(json!("")).filter(|empty| given.is_null() && schema.allows(empty));
             empty.unwrap_or_else(|| self.make_up(schema))
         })
     }

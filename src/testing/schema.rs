@@ -96,7 +96,7 @@ impl Schema {
     pub fn variant_for(&self, value: &Value) -> &Self {
         let distance = |variant: &&Link| {
             let given = || variant.fields.iter().filter_map(|(name, it)| Some((it.schema, value.get(name)?)));
-            let wrong = given().filter(|(schema, value)| !schema.variant_for(value).allows(value));
+            let wrong = given().filter(|(schema, value)| !schema.allows(value));
             let missing =
                 variant.fields.iter().filter(|(name, it)| it.is_required && value.get(name).is_none());
             (!variant.allows(value), wrong.count(), usize::MAX - given().count(), missing.count())
@@ -123,6 +123,9 @@ impl Schema {
 
     /// Whether a value has the right type, is among the choices and within the bounds. Its insides are not read.
     pub(super) fn allows(&self, value: &Value) -> bool {
+        if !self.variants.is_empty() {
+            return self.variants.iter().any(|variant| variant.allows(value));
+        }
         let is_in_bounds = self.bounds.get(Self::type_of(value)).is_none_or(|[least, most]| {
             let length = value.as_str().map(|text| text.chars().count()).or(value.as_array().map(Vec::len));
             let size = length.map(|length| length as f64).or(value.as_f64());
@@ -168,7 +171,7 @@ impl Schema {
         let Some(object) = value.as_object_mut() else { return Ok(()) };
         let inner = |key: &str| schema.fields.get(key).map(|field| field.schema).or(schema.values);
         object.retain(|key, value| match inner(key) {
-            Some(inner) => !value.is_null() || inner.variant_for(value).allows(value),
+            Some(inner) => !value.is_null() || inner.allows(value),
             None => schema.fields.is_empty(),
         });
         if let Some((absent, _)) =

@@ -404,6 +404,8 @@ async fn what_cannot_be_modelled_fails_with_a_clear_message() {
         backwards.status == 501 && text(&backwards.json["detail"]).contains("the parameter `endingBefore`")
     );
 
+    assert_eq!(server.send("GET /v1/envelopes?status[not]=sent", Value::Null).await.status, 501);
+
     let without_envelopes = Follower::of(&case("paging.json")).await.fake;
     let calls: [(&dyn Fn(), _); 3] = [
         (&|| drop(fake.take_deliveries()), "has no `Route::CreateWebhookEndpoint`"),
@@ -416,6 +418,23 @@ async fn what_cannot_be_modelled_fails_with_a_clear_message() {
             panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
         assert!(message.unwrap().contains(expected), "{message:?}");
     }
+}
+
+#[tokio::test]
+async fn deeply_nested_union_is_checked_and_echoed() {
+    let rule = "{$ref: '#/components/schemas/Rule'}";
+    let json = format!("{{content: {{application/json: {{schema: {rule}}}}}}}");
+    let server = Follower::of_yaml(&format!(
+        "
+components:
+  schemas:
+    Rule: {{anyOf: [{{properties: {{not: {rule}}}}}, {{properties: {{not: {rule}, why: {{type: string}}}}}}]}}
+paths:
+  /check: {{post: {{requestBody: {json}, responses: {{'200': {json}}}}}}}"
+    ))
+    .await;
+    let nested = (0..60).fold(json!({ "why": "so" }), |inner, _| json!({ "not": inner }));
+    assert_eq!(server.send("POST /check", nested.clone()).await.json, nested);
 }
 
 /// A document with one collection, whose list has this parameter and these fields beside `data`.
@@ -490,6 +509,11 @@ async fn list_is_paged_in_the_documents_own_way() {
         ("name: offset, schema: {type: integer}", "total_count: {type: integer}", |page, n| {
             (page["total_count"].as_u64()? > 2 * n as u64).then(|| format!("offset={}", 2 * n))
         }),
+        (
+            "name: page, style: deepObject, schema: {properties: {after: {type: string}}}",
+            "nextCursor: {type: [string, 'null']}",
+            |page, _| Some(format!("page[after]={}", page["nextCursor"].as_str()?)),
+        ),
         ("name: page, schema: {type: integer, default: 1}", "total_pages: {type: integer}", |page, n| {
             (page["total_pages"] != n).then(|| format!("page={}", n + 1))
         }),
