@@ -1,6 +1,7 @@
 //! Downloads to a file or a stream, in constant memory.
 
 use std::path::Path;
+use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::Bytes;
 use futures_util::stream::{self, PollNext};
@@ -37,9 +38,9 @@ impl<P> Call<Bytes, P> {
             let invocation = invocation?;
             let history = invocation.draft.history();
             let file = PartialFile::beside(&path).map_err(|failure| Error::not_applied(failure, history))?;
-            run_traced(invocation, file.writer(), |Response { meta, .. }| match file.keep() {
-                Ok(length) => Ok(Response { body: length, meta }),
-                Err(failure) => Err(meta.into_error(failure, Bytes::new())),
+            let length = file.length.clone();
+            run_traced(invocation, file, |Response { meta, .. }| {
+                Ok(Response { body: length.load(Relaxed), meta })
             })
             .await
         }

@@ -107,13 +107,30 @@ async fn failed_download_leaves_the_old_file_and_no_other() {
 #[tokio::test]
 async fn cancelled_download_leaves_no_file() {
     let (folder, wire) = (tempdir().unwrap(), Wire::serving([pdf(content()).stalled_midway()]));
-    let saving = tokio::spawn(download(&wire).save_to(folder.path().join("signed.pdf")));
-    wire.has_received(1).await;
+    let (report, mut reports) = tokio::sync::mpsc::unbounded_channel();
+    let call = download(&wire).on_progress(move |_| _ = report.send(()));
+    let saving = tokio::spawn(call.save_to(folder.path().join("signed.pdf")));
+    reports.recv().await.unwrap();
     assert_eq!(names_in(folder.path()).len(), 1);
 
     saving.abort();
-    saving.await.unwrap_err();
+    // The call's own task drops the callback as it ends.
+    while reports.recv().await.is_some() {}
     assert_eq!(names_in(folder.path()), [""; 0]);
+}
+
+#[tokio::test]
+async fn rerun_removes_what_a_killed_process_left_and_spares_a_running_ones_file() {
+    let folder = tempdir().unwrap();
+    let create = |name: &str| fs::File::create(folder.path().join(name)).unwrap();
+    let [_killed, running, _other] =
+        [".bonafide-a1b2c3.part", ".bonafide-d4e5f6.part", ".bonafide-config"].map(create);
+    running.lock().unwrap();
+    download(&Wire::serving([pdf(PDF.into())])).save_to(folder.path().join("signed.pdf")).await.unwrap();
+
+    let mut names = names_in(folder.path());
+    names.sort();
+    assert_eq!(names, [".bonafide-config", ".bonafide-d4e5f6.part", "signed.pdf"]);
 }
 
 #[tokio::test]
