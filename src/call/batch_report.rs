@@ -54,7 +54,7 @@ impl Report {
     }
 
     pub(super) fn add<T>(&mut self, id: String, result: Result<Response<T>, Error>) {
-        match result {
+        match result.map_err(Error::shrunk) {
             Ok(response) if response.meta().deduplicated() => self.already_sent += 1,
             Ok(_) => self.created += 1,
             Err(error) => match error.outcome() {

@@ -8,7 +8,7 @@ pub(crate) mod blocking;
 mod download;
 mod halt;
 mod next_page;
-mod outline;
+mod page_parts;
 mod pagination;
 mod partial_file;
 mod poll;

@@ -7,7 +7,7 @@ use http::header::LINK;
 use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::outline::{Outline, id_of};
+use super::page_parts::{PageParts, id_of};
 use crate::model::names::{is_has_more, letters};
 use crate::request::dedupe::FieldPath;
 use crate::request::next::Next;
@@ -43,20 +43,17 @@ impl Trail {
     /// Fails for a page that repeats an earlier one, whose items must not reach the reader.
     ///
     /// It goes by ids where there are any, since a URL or a status may differ each time that an item is sent.
-    pub fn check_new(&mut self, page: &Outline) -> Result<(), String> {
+    pub fn check_new(&mut self, page: &PageParts) -> Result<(), String> {
         if page.count == 0 {
             return Ok(());
         }
         // A server that ignores paging shows it on the second page, where new items may have come on top.
-        let items = page.raw_items(&self.paging, if self.pages == 1 { usize::MAX } else { RUN });
-        let ids = items.into_iter().map(id_of).collect::<Option<Vec<_>>>();
+        let items = page.raw_items().take(if self.pages == 1 { usize::MAX } else { RUN });
+        let ids = items.map(id_of).collect::<Option<Vec<_>>>();
         let digest = |texts: &[&str]| xxh3_128(texts.join(",").as_bytes());
         let runs: Vec<_> = match ids.filter(|ids| ids.first() != ids.get(1)) {
             Some(ids) => ids.windows(ids.len().min(RUN)).map(digest).collect(),
-            None => {
-                let items = page.raw_items(&self.paging, usize::MAX);
-                vec![digest(&items.iter().map(|item| item.get()).collect::<Vec<_>>())]
-            }
+            None => vec![digest(&page.raw_items().map(|item| item.get()).collect::<Vec<_>>())],
         };
         if runs.iter().any(|run| self.beginnings.contains(run)) {
             return Err("the server sent the same page twice, so it may page in another way".into());
@@ -68,7 +65,7 @@ impl Trail {
     /// The parameters that ask for the next page, or `None` at the end.
     pub fn follow(
         &mut self,
-        page: &Outline,
+        page: &PageParts,
         headers: &HeaderMap,
         query: &Pairs,
     ) -> Result<Option<Pairs>, String> {
@@ -87,7 +84,7 @@ impl Trail {
             Next::Link { at } => self.cursor(page, at, headers)?.map(|link| query_of(&link)).transpose()?,
             Next::LastId { .. } | Next::Successor { .. } if !goes_on(None) => None,
             Next::LastId { parameter } => {
-                let last = page.raw_items(&self.paging, usize::MAX).pop().ok_or_else(stuck)?;
+                let last = page.raw_items().last().ok_or_else(stuck)?;
                 let id = id_of(last).and_then(|id| serde_json::from_str(id).ok());
                 Some(only(parameter, parameters::text(id.ok_or("a page's last item has no `id`")?)))
             }
@@ -118,7 +115,7 @@ impl Trail {
     }
 
     /// The document's flag, or else one at the top of the page or beside its cursor.
-    fn has_more(&self, page: &Outline) -> Option<bool> {
+    fn has_more(&self, page: &PageParts) -> Option<bool> {
         let beside = match self.paging.next {
             Next::Cursor { at: [holder @ .., _], .. } | Next::Link { at: [holder @ .., _] } => {
                 page.at(holder)
@@ -132,7 +129,7 @@ impl Trail {
 
     fn cursor(
         &mut self,
-        page: &Outline,
+        page: &PageParts,
         at: FieldPath,
         headers: &HeaderMap,
     ) -> Result<Option<String>, String> {
@@ -160,7 +157,7 @@ impl Trail {
     }
 
     /// A first page with no cursor is the whole list, unless something suggests another way of paging.
-    fn check_guess(&self, page: &Outline, at: FieldPath, headers: &HeaderMap) -> Result<(), String> {
+    fn check_guess(&self, page: &PageParts, at: FieldPath, headers: &HeaderMap) -> Result<(), String> {
         let is_total =
             |name| matches!(&*letters(name), "total" | "totalcount" | "totalitems" | "totalresults");
         let is_whole = page.fields.iter().any(|(name, value)| is_total(name) && *value == page.count);

@@ -7,7 +7,7 @@ use http::StatusCode;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::next_page::Trail;
-use super::outline::Outline;
+use super::page_parts::PageParts;
 use super::streaming::Streaming;
 use super::{Call, State, perform, read};
 use crate::engine::run::Invocation;
@@ -29,9 +29,9 @@ impl<T: Send + 'static, P: 'static> Call<T, P> {
         P: List<Page = T>,
     {
         let read = self.decode;
-        let pages = walk(self.state, P::PAGING, move |status, items: Vec<P::Item>, outline| {
+        let pages = walk(self.state, P::PAGING, move |status, items: Vec<P::Item>, parts| {
             // A page that lacks a required cursor is unreadable, and not the last one.
-            read(status, &outline.emptied(&P::PAGING)).map(|_| items)
+            read(status, &parts.emptied(&P::PAGING)).map(|_| items)
         });
         Streaming::new(pages.flat_map(|page| match page {
             Ok(items) => Either::Left(stream::iter(items.body).map(Ok)),
@@ -57,8 +57,8 @@ impl<T: Send + 'static, P: 'static> Call<T, P> {
         P: List<Page = T>,
     {
         let read = self.decode;
-        Streaming::new(walk(self.state, P::PAGING, move |status, _: Vec<IgnoredAny>, outline| {
-            read(status, &outline.body)
+        Streaming::new(walk(self.state, P::PAGING, move |status, _: Vec<IgnoredAny>, parts| {
+            read(status, &parts.body)
         }))
     }
 }
@@ -67,12 +67,12 @@ impl<T: Send + 'static, P: 'static> Call<T, P> {
 fn walk<T, I: DeserializeOwned, U: Send + 'static>(
     call: State<T>,
     paging: Paging,
-    assemble: impl Fn(StatusCode, Vec<I>, &Outline) -> Result<U, Unreadable> + Send + Sync + 'static,
+    assemble: impl Fn(StatusCode, Vec<I>, &PageParts) -> Result<U, Unreadable> + Send + Sync + 'static,
 ) -> impl Stream<Item = Result<Response<U>, Error>> + Send {
-    // The outline goes first, so that a page without its items is a fault of paging, not of decoding.
+    // It is taken apart first, so that a page without its items is a fault of paging, not of decoding.
     let read = move |status, bytes: &Bytes| {
-        let Some((items, outline)) = Outline::split(bytes, &paging)? else { return Ok(None) };
-        Ok(Some((assemble(status, items, &outline)?, outline)))
+        let Some((items, parts)) = PageParts::split(bytes, &paging)? else { return Ok(None) };
+        Ok(Some((assemble(status, items, &parts)?, parts)))
     };
     let invocation = match call.into_invocation() {
         Ok(invocation) => invocation,
@@ -101,17 +101,17 @@ impl Walker {
     fn turn_page<T>(
         &mut self,
         Response { body: bytes, meta }: Response<Bytes>,
-        read: impl Fn(StatusCode, &Bytes) -> Result<Option<(T, Outline)>, Unreadable>,
+        read: impl Fn(StatusCode, &Bytes) -> Result<Option<(T, PageParts)>, Unreadable>,
     ) -> Result<Response<T>, Error> {
         let Response { body: page, meta } = read::response(meta, &bytes, read)?;
         let broken =
             |why: String| meta.clone().into_error(Failure::new(ErrorKind::Paging, why), bytes.clone());
-        let (body, outline) =
+        let (body, parts) =
             page.ok_or_else(|| broken(format!("a page has no `{}` array", self.trail.paging.items)))?;
-        self.trail.check_new(&outline).map_err(broken)?;
+        self.trail.check_new(&parts).map_err(broken)?;
 
         self.next =
-            match self.trail.follow(&outline, meta.headers(), &self.invocation.draft.query).map_err(broken) {
+            match self.trail.follow(&parts, meta.headers(), &self.invocation.draft.query).map_err(broken) {
                 Ok(Some(parameters)) => {
                     self.invocation.draft.overlay_query(parameters);
                     // One poll starts the call's task, which then makes progress while the reader is busy.

@@ -1,14 +1,12 @@
-//! How much of a field `Debug` shows. Whoever has a signing URL can sign, and logs travel far.
+//! How much of a field `Debug` shows.
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Debug};
 
 use serde_json::Value;
-use url::{Origin, Url};
 
 use super::Encode;
-
-const HIDDEN: &str = "<hidden>";
+use super::redact::{HIDDEN, redact};
 
 pub(crate) enum Shown<'a> {
     Whole(&'a dyn Debug),
@@ -32,34 +30,26 @@ pub(crate) fn hidden(_: &dyn Debug) -> Shown<'_> {
     Shown::As(HIDDEN.into())
 }
 
-/// For text, which is cut to its origin if it turns out to be a URL.
+/// For text, which may turn out to hold a URL or a secret.
 pub(crate) fn text(value: &(impl Debug + Encode)) -> Shown<'_> {
-    without_urls(value, value.to_json(), false)
+    let json = value.to_json().to_string();
+    Some(redact(&json)).filter(|shown| *shown != json).map_or(Shown::Whole(value), Shown::As)
 }
 
 /// For a field that is known to hold a URL, and so is hidden if it has no origin.
 pub(crate) fn url(value: &(impl Debug + Encode)) -> Shown<'_> {
-    without_urls(value, value.to_json(), true)
+    let mut json = value.to_json();
+    hide_paths(&mut json);
+    if json.is_null() { Shown::Whole(value) } else { Shown::As(redact(&json.to_string())) }
 }
 
-fn without_urls(value: &dyn Debug, mut json: Value, is_url: bool) -> Shown<'_> {
-    if cut_urls(&mut json, is_url) { Shown::As(json.to_string()) } else { Shown::Whole(value) }
-}
-
-/// Whether anything was cut.
-fn cut_urls(value: &mut Value, is_url: bool) -> bool {
-    let cut = |any, inner| cut_urls(inner, is_url) | any;
+fn hide_paths(value: &mut Value) {
     match value {
-        Value::Array(items) => return items.iter_mut().fold(false, cut),
-        Value::Object(fields) => return fields.values_mut().fold(false, cut),
-        Value::String(text) => match Url::parse(text).map(|url| url.origin()).ok().filter(Origin::is_tuple) {
-            Some(origin) => *text = origin.ascii_serialization() + "/…",
-            None if is_url => *text = HIDDEN.into(),
-            None => return false,
-        },
-        _ => return false,
+        Value::Array(items) => items.iter_mut().for_each(hide_paths),
+        Value::Object(fields) => fields.values_mut().for_each(hide_paths),
+        Value::String(text) if !text.contains("://") || text.contains(' ') => *text = HIDDEN.into(),
+        _ => {}
     }
-    true
 }
 
 /// Shows only the names of extras, since nothing says which of them are secret.

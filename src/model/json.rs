@@ -1,37 +1,46 @@
 //! From a body's bytes to a value, with nothing of the body quoted in an error.
 
-use std::marker::PhantomData;
-
 use bytes::Bytes;
-use serde::de::{DeserializeOwned, DeserializeSeed};
+use serde::de::DeserializeOwned;
+use serde_json::Deserializer;
 
-use super::mismatch;
+/// The path is made of the body's field names, which can be of any length.
+const MAX_PATH_CHARS: usize = 120;
 
 /// Why a successful response could not be read. It quotes nothing of the body, which may hold secrets.
 #[derive(Debug)]
 pub(crate) struct Unreadable(pub String);
 
 pub(crate) fn decode<T: DeserializeOwned>(body: &[u8]) -> Result<T, Unreadable> {
-    decode_with(body, || PhantomData).or_else(|why| decode_with(&repair(body).ok_or(why)?, || PhantomData))
+    decode_as_it_is(body).or_else(|why| decode_as_it_is(&repair(body).ok_or(why)?))
 }
 
-/// `seed` is called a second time only to describe a failure.
-pub(crate) fn decode_with<'a, S: DeserializeSeed<'a>>(
-    body: &'a [u8],
-    seed: impl Fn() -> S,
-) -> Result<S::Value, Unreadable> {
+fn decode_as_it_is<T: DeserializeOwned>(body: &[u8]) -> Result<T, Unreadable> {
     // One check of the whole body is faster than one for each string in it.
     let text = str::from_utf8(without_bom(body)).map_err(|_| Unreadable("it is not UTF-8".into()))?;
-    let mut json = serde_json::Deserializer::from_str(text);
-    let decoded = seed().deserialize(&mut json).and_then(|value| json.end().map(|()| value));
-    decoded.map_err(|error| {
-        Unreadable(match serde_json::from_str(text) {
-            Err(syntax) => format!("it is not JSON ({syntax})"),
-            Ok(json) => mismatch::describe(json, seed()).unwrap_or_else(|| {
-                format!("unexpected value at line {} column {}", error.line(), error.column())
-            }),
-        })
+    serde_json::from_str(text).map_err(|error| {
+        if !error.is_data() {
+            return Unreadable(format!("it is not JSON ({error})"));
+        }
+        // Tracking the path is slow, so it is done only now.
+        let tracked = serde_path_to_error::deserialize::<_, T>(&mut Deserializer::from_str(text)).err();
+        let path = tracked.map(|tracked| tracked.path().to_string()).filter(|path| path != ".");
+        let place = path.map(|path| format!(" at `{:.MAX_PATH_CHARS$}`", path.escape_debug().to_string()));
+        Unreadable(without_the_value(&error) + &place.unwrap_or_default())
     })
+}
+
+/// serde's messages quote the value that they met, and then say what the type expects. Only that end is kept.
+fn without_the_value(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    let message = message.rsplit_once(" at line ").map_or(&*message, |(message, _)| message);
+    let is_serdes =
+        ["invalid type: ", "invalid value: ", "unknown variant `"].iter().any(|it| message.starts_with(it));
+    match message.rsplit_once(", expected ") {
+        Some((_, expected)) if is_serdes => format!("expected {expected}"),
+        _ if message.starts_with("missing field `") => message.into(),
+        _ => "unexpected value".into(),
+    }
 }
 
 /// RFC 8259 lets a reader ignore a byte order mark, and serde_json does not.

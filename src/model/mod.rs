@@ -12,9 +12,9 @@ pub(crate) mod encode;
 mod fields;
 pub(crate) mod fit;
 pub(crate) mod json;
-mod mismatch;
 pub(crate) mod names;
 pub(crate) mod object;
+pub(crate) mod redact;
 #[cfg(feature = "schemars")]
 pub(crate) mod schema;
 mod text;

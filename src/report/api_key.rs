@@ -13,6 +13,8 @@ use crate::model::json;
 
 const SCHEME: &str = "Bearer ";
 const REDACTED: &str = "[redacted]";
+/// A shorter key, such as a test's `acme`, turns up in text by chance. Only its whole header is looked for.
+const SHORTEST_SECRET: usize = 8;
 const QUOTES: [char; 3] = ['"', '\'', '`'];
 
 /// A setting without what comes along when it is copied: a line end, a byte order mark, or the quotes of a
@@ -56,7 +58,7 @@ impl ApiKey {
 
     /// `text` without the key, or `None` if the key is not in it.
     pub fn scrub(&self, text: &str) -> Option<String> {
-        let key = self.as_str();
+        let key = if self.as_str().len() < SHORTEST_SECRET { self.0.1.to_str().ok()? } else { self.as_str() };
         let quoted = Value::from(key).to_string();
         let escaped = &quoted[1..quoted.len() - 1];
         [key, escaped].into_iter().find(|form| text.contains(form)).map(|form| text.replace(form, REDACTED))

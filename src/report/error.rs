@@ -8,10 +8,11 @@ use http::{HeaderMap, StatusCode};
 use serde::de::DeserializeOwned;
 
 use super::action::{Action, Advice};
-use super::error_response::{ErrorResponse, excerpt};
+use super::error_response::excerpt;
 use super::failure::Failure;
 use super::history::History;
 use super::idempotency_key::IdempotencyKey;
+use super::kept_response::KeptResponse;
 use super::kind::ErrorKind;
 use super::outcome::Outcome;
 use super::problem::Problem;
@@ -40,7 +41,9 @@ use crate::model::json;
 pub struct Error(Box<Details>);
 
 struct Details {
+    /// Without its response.
     failure: Failure,
+    response: Option<KeptResponse>,
     history: History,
     assessment: Assessment,
     last_seen: Option<Box<dyn Any + Send + Sync>>,
@@ -69,8 +72,16 @@ impl Assessment {
 }
 
 impl Error {
-    pub(crate) fn new(failure: Failure, history: History, assessment: Assessment) -> Self {
-        Self(Box::new(Details { failure, history, assessment, last_seen: None }))
+    pub(crate) fn new(mut failure: Failure, history: History, assessment: Assessment) -> Self {
+        let response = failure.response.take().as_deref().map(KeptResponse::of);
+        Self(Box::new(Details { failure, response, history, assessment, last_seen: None }))
+    }
+
+    /// The same error in about 1 KB, for a report to keep.
+    pub(crate) fn shrunk(mut self) -> Self {
+        self.0.failure.message.shrink_to_fit();
+        self.0.response.iter_mut().for_each(KeptResponse::shrink);
+        self
     }
 
     pub(crate) fn not_applied(failure: Failure, history: History) -> Self {
@@ -89,7 +100,7 @@ impl Error {
     }
 
     pub(crate) fn deduplicated(&self) -> bool {
-        self.response().is_some_and(|response| response.head.deduplicated())
+        self.response().is_some_and(|response| response.head().deduplicated())
     }
 
     pub(crate) fn is_write(&self) -> bool {
@@ -150,38 +161,38 @@ impl Error {
 
     /// The status of the last attempt's response, if it got one.
     pub fn status(&self) -> Option<StatusCode> {
-        Some(self.response()?.head.status)
+        Some(self.response()?.status)
     }
 
     /// That response's headers.
     pub fn headers(&self) -> Option<&HeaderMap> {
-        Some(&self.response()?.head.headers)
+        Some(&self.response()?.head().headers)
     }
 
     /// That response's id, as [`Meta::request_id`](crate::Meta::request_id).
     pub fn request_id(&self) -> Option<&str> {
-        self.response()?.head.request_id()
+        self.response()?.request_id.as_deref()
     }
 
     /// That response's body, as far as it was kept: up to 1 MiB of an error response, and all of a success
-    /// that could not be decoded.
+    /// that could not be decoded. A batch's report keeps only the first 256 bytes of one that is not JSON.
     pub fn body(&self) -> Option<&[u8]> {
         Some(&self.response()?.body)
     }
 
     /// That response's problem details.
     pub fn problem(&self) -> Option<&Problem> {
-        self.response()?.problem.as_ref()
+        self.response()?.problem()
     }
 
     /// That response's `RateLimit` headers.
     pub fn rate_limit(&self) -> Option<RateLimit> {
-        self.response()?.head.rate_limit()
+        self.response()?.head().rate_limit()
     }
 
     /// Whether that response is the stored one of an earlier request with the same key.
     pub fn replayed(&self) -> bool {
-        self.response().is_some_and(|response| response.head.replayed())
+        self.response().is_some_and(|response| response.head().replayed())
     }
 
     /// Of a [`Conflict`](ErrorKind::Conflict), what has the external id already. `T` is the call's result type.
@@ -213,8 +224,8 @@ impl Error {
         self.0.last_seen.as_ref()?.downcast_ref()
     }
 
-    fn response(&self) -> Option<&ErrorResponse> {
-        self.0.failure.response.as_deref()
+    fn response(&self) -> Option<&KeptResponse> {
+        self.0.response.as_ref()
     }
 }
 

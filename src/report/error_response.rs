@@ -1,4 +1,4 @@
-//! The response that an error keeps, and one line about it.
+//! The response of a failed attempt, and one line about it.
 
 use std::fmt;
 
@@ -9,8 +9,8 @@ use serde_json::Value;
 use super::api_key::ApiKey;
 use super::head::Head;
 use super::problem::Problem;
-use super::redact::redact;
 use crate::model::json;
+use crate::model::redact::redact;
 
 const EXCERPT_CHARS: usize = 300;
 
@@ -31,7 +31,8 @@ impl fmt::Debug for ErrorResponse {
 impl ErrorResponse {
     /// A response that reports an error, and so may hold a problem.
     pub fn with_problem(head: Head, body: Bytes, api_key: Option<&ApiKey>) -> Self {
-        Self { problem: Problem::parse(&body), head, body }.scrubbed(api_key)
+        let response = Self::unusable(head, body, api_key);
+        Self { problem: Problem::parse(&response.body), ..response }
     }
 
     /// A response that reports no error itself, but cannot be used.
@@ -41,10 +42,7 @@ impl ErrorResponse {
 
     fn scrubbed(mut self, api_key: Option<&ApiKey>) -> Self {
         let Some(api_key) = api_key else { return self };
-        if let Some(clean) = api_key.scrub_body(&self.body) {
-            self.problem = self.problem.map(|problem| problem.redacted(&clean));
-            self.body = clean;
-        }
+        self.body = api_key.scrub_body(&self.body).unwrap_or(self.body);
         for value in self.head.headers.values_mut() {
             let clean = api_key.scrub(&String::from_utf8_lossy(value.as_bytes()));
             if let Some(clean) = clean.and_then(|text| HeaderValue::try_from(text).ok()) {

@@ -77,15 +77,6 @@ impl Problem {
         Some(Self { kind: ProblemKind::named(name.unwrap_or_default()), fields })
     }
 
-    /// Takes the words of a redacted copy of the body. A known kind stays, even if redaction hit its name.
-    pub(crate) fn redacted(self, body: &[u8]) -> Self {
-        let copy = Self::parse(body).unwrap_or(Self { kind: ProblemKind::named(""), fields: Map::new() });
-        match self.kind {
-            ProblemKind::Other(_) => copy,
-            kind => Self { kind, ..copy },
-        }
-    }
-
     /// Which problem it is: the last part of `type`, or `code` where `type` is absent or `about:blank`.
     pub fn kind(&self) -> ProblemKind {
         self.kind.clone()

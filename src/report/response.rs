@@ -16,7 +16,7 @@ use super::history::History;
 use super::idempotency_key::IdempotencyKey;
 use super::outcome::Outcome;
 use super::rate_limit::RateLimit;
-use super::redact::redact;
+use crate::model::redact::redact;
 
 /// A successful response. It derefs to its body.
 ///

@@ -79,7 +79,7 @@ async fn unreadable_success_names_the_field_and_quotes_no_value() {
         (json!({"data": [{"id": "s3cret"}, {"x": "s3cret"}]}), false, "missing field `id` at `data[1]`"),
         (json!({"data": [{"id": ["s3cret"]}]}), false, "expected an id at `data[0].id`"),
         (json!({"data": "s3cret"}), false, "expected an array at `data`"),
-        (json!({"modes": ["Test", "s3cret"]}), true, r#"expected one of ["Test"] at `modes[1]`"#),
+        (json!({"modes": ["Test", "s3cret"]}), true, "expected `Test` at `modes[1]`"),
         (json!({"count": "s3cret, expected s3cret"}), true, "expected u8 at `count`"),
         (json!({"address": "s3cret"}), true, "unexpected value at `address`"),
     ] {

@@ -228,3 +228,30 @@ async fn two_hundred_that_is_not_the_apis_success_is_no_success_of_any_call() {
         Wire::serving([answer(200, body)]).client().envelopes().resend("env_1", "rcp_1").await.unwrap();
     }
 }
+
+#[tokio::test]
+async fn debug_of_raw_json_or_an_own_type_hides_what_a_typed_response_would() {
+    #[derive(Debug, serde::Deserialize)]
+    #[allow(dead_code)]
+    struct Own {
+        private_key: Option<String>,
+        name: String,
+    }
+    let body = json!({"secretKey": "hush", "privateKey": "hush", "private_key": "hush", "a": {"api-key": ["hush"]},
+        "link": "see https://ada:hush@example.com/hush?hush now", "nextToken": "page-2", "name": "Ada"});
+    let wire = Wire::serving([answer(200, body.to_string())]);
+    let call = || wire.client().request(Method::GET, "/v1/other");
+    let (raw, own) = (call().await.unwrap(), call().decode::<Own>().await.unwrap());
+    for shown in [format!("{raw:?}"), format!("{raw:#?}"), format!("{own:?}"), format!("{own:#?}")] {
+        assert!(!shown.contains("hush") && shown.contains("Ada"), "{shown}");
+    }
+    assert!(["page-2", "see https://example.com/… now"].iter().all(|part| format!("{raw:?}").contains(part)));
+}
+
+#[tokio::test]
+async fn short_api_key_is_taken_out_only_where_it_is_echoed_as_a_header() {
+    let wire =
+        Wire::serving([answer(422, r#"{"type":"invalid","detail":"ada@acme.test, with Bearer acme"}"#)]);
+    let error = wire.client().with_api_key("acme").unwrap().envelopes().create(offer()).await.unwrap_err();
+    assert_eq!(error.problem().unwrap().detail(), Some("ada@acme.test, with [redacted]"));
+}
