@@ -31,6 +31,7 @@ paths:
         Mails a template to its recipients for signing.
       x-evidence: documented
       x-dedupe:
+        # Fields of the same name are compared anyway. These are also looked for under another document's names.
         compare: [template, recipients.email]
         withdrawn: { status: [voided] }
       parameters:

@@ -53,7 +53,7 @@ async fn retry_and_wait() {
     let last = used_up.iter().fold(created(), |step, (name, value)| step.header(name, value));
     let wire = Wire::serving([answer(503, ""), dropped(), problem(429, "rate-limited"), last]);
     let client = wire.client();
-    client.envelopes().create(offer()).idempotency_key("job-1").await.unwrap();
+    client.envelopes().create(offer()).auto_external_id(false).await.unwrap();
     client.envelopes().create(offer()).await.unwrap();
 }
 

@@ -138,10 +138,10 @@ impl ClientBuilder {
         self
     }
 
-    /// Whether a plain `create` gets an `externalId` made from its idempotency key. It does by default, and
-    /// that keeps a server that fails after its work from sending the envelope twice.
+    /// Whether the client may add `externalId` and `dedupeOn` to a plain `create`. It does by default, and that
+    /// keeps a server that fails after its work from sending the envelope twice.
     ///
-    /// Turn it off only if `externalId` must stay empty. Resume a call with the setting that it had.
+    /// Turn it off only if the body must go as you wrote it. Resume a call with the setting that it had.
     pub fn auto_external_id(mut self, enabled: bool) -> Self {
         self.settings.auto_external_id = enabled;
         self
@@ -164,6 +164,7 @@ impl ClientBuilder {
     }
 
     /// Calls `hook` after each attempt: the place to record metrics. Keep it brief, since the call waits.
+    /// A panic in it changes no result.
     ///
     /// ```
     /// let client = bonafide_sdk::Client::builder()

@@ -163,6 +163,8 @@ impl Ledger {
         };
         let advice = match (self.last, outcome) {
             _ if !self.call.is_write => Advice::Plain(by_cause),
+            // The envelope that was found does not show whether this call has sent another.
+            (Some(Conflict), _) if self.call.external_id == ExternalId::Shared => Advice::CheckFirst,
             (Some(Conflict), _) => Advice::LookAtExisting,
             (_, Outcome::Applied) => Advice::DoNotRepeat,
             (Some(Rejected { reason: KeyReused, .. }), _) if self.call.has_callers_key => {

@@ -52,8 +52,9 @@ fn in_items(sent: &[Value], stored: &[Value], path: &str) -> Differences {
         return whole();
     }
     let from_nearest = |(index, item): (usize, &Value)| {
-        // Its own place comes first, so that a list in the same order takes one pass.
-        if stored.get(index).is_some_and(|other| between(item, other, path).is_empty()) {
+        // From its own place on, so that a list in the same order takes one pass.
+        let (before, after) = stored.split_at(index.min(stored.len()));
+        if after.iter().chain(before).any(|other| between(item, other, path).is_empty()) {
             return Differences::new();
         }
         // The item with the same address is the same person, whatever else has changed.
