@@ -98,6 +98,7 @@ pub use client::Client;
 pub use client::builder::ClientBuilder;
 pub use client::generated::{resources, types};
 pub use engine::backoff::RetryPolicy;
+pub use engine::monitor::Stats;
 pub use model::{IntoOption, InvalidTimestamp, Pair, Timestamp};
 pub use report::action::Action;
 pub use report::attempt::{Attempt, NextStep};

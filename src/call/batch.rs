@@ -186,7 +186,10 @@ impl<T> Batch<'_, T> {
     fn judge(&mut self, index: usize, id: &str, result: &CallResult<T>) {
         let has_failed_from_the_start = self.opening.record(index, result.as_ref().err());
         match result {
-            Err(error) if error.action() == Action::Halt => self.halt(Halt::Row(id, error)),
+            Err(error) if error.action() == Action::Halt => {
+                self.halt(Halt::Row(id, error));
+                self.lane.give_up();
+            }
             Err(error) if self.lane.has_given_up() => self.halt(Halt::Outage(error)),
             Err(error) if has_failed_from_the_start => self.halt(Halt::Opening(id, error)),
             _ => {}

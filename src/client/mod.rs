@@ -15,6 +15,7 @@ use crate::call::batch::Batch;
 use crate::call::rows::Rows;
 use crate::call::{self, Call, read};
 use crate::engine::Engine;
+use crate::engine::monitor::Stats;
 use crate::engine::run::Invocation;
 use crate::engine::settings::Settings;
 use crate::report::api_key::ApiKey;
@@ -93,6 +94,11 @@ impl Client {
         T: Send + 'a,
     {
         Batch::new(&self.engine, rows.into_rows())
+    }
+
+    /// How many calls are queued and in flight now, on this client and all its clones. It is cheap enough for a gauge.
+    pub fn stats(&self) -> Stats {
+        self.engine.stats()
     }
 
     /// Stops this client and all its clones, and returns when no call is running.

@@ -1,36 +1,114 @@
 //! One attempt, within its time.
 
-use std::pin::pin;
+use std::pin::{Pin, pin};
+use std::time::Duration;
 
 use bytes::Bytes;
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout_at};
 
 use super::Engine;
-use super::deadline::{Clock, Expired};
+use super::deadline::{Limit, after};
 use super::event::{Event, Failed};
 use super::exchange::Exchange;
 use super::flow::Permit;
 use super::ledger::Ledger;
+use super::monitor::HANGING;
 use super::sink::Sink;
+use crate::report::failure::Failure;
 use crate::report::head::Head;
+use crate::report::kind::ErrorKind;
+use crate::request::meter::Meter;
 use crate::request::prepared::Request;
 
-/// On success, gives the head and what `sink` has kept in memory.
+/// A timer that rings this late shows that the process was not running.
+const FROZEN: Duration = Duration::from_secs(1);
+
+/// What cuts an attempt short.
+pub(super) struct Timeouts {
+    pub start: Instant,
+    /// How long it may be silent: its own bytes do not move, and no request sent before it is answered.
+    pub silence: Duration,
+    pub callers_deadline: Option<(Instant, Limit)>,
+    /// How much of its own time it may take.
+    pub allowance: Option<(Duration, Limit)>,
+}
+
+/// On success, gives the head and what `sink` has kept in memory. It also gives the time that was the call's own.
 pub(super) async fn run(
     engine: &Engine,
     (request, ledger): (&Request, &Ledger),
     permit: Permit<'_>,
-    (clock, start): (&Clock, Instant),
+    timeouts: Timeouts,
     sink: &mut impl Sink,
-) -> Result<(Head, Bytes), Failed> {
-    let lease = engine.transport.lease(request.is_transfer());
-    let heartbeat = permit.heartbeat();
-    let mut exchange = Exchange::new(engine, request, ledger, &lease, &clock.meter, permit);
-    let ended = clock.guard(start, pin!(exchange.run(sink)), heartbeat).await;
-    match &ended {
-        Err(Expired::Attempt) => lease.retire(),
-        Err(Expired::Deadline) | Ok(Err(Failed { event: Event::Lost, .. })) => lease.retire_if_silent(),
-        Ok(_) => {}
+) -> (Result<(Head, Bytes), Failed>, Duration) {
+    let (lease, meter) = (engine.transport.lease(request.is_transfer()), Meter::new(timeouts.start));
+    let _in_flight = engine.monitor.count_in_flight();
+    let queue_moved = permit.queue_moved();
+    let mut exchange = Exchange::new(engine, request, ledger, &lease, &meter, permit);
+    let mut watch = Watch { timeouts, meter: &meter, queue_moved, thawed: None };
+    let hanging = |since| engine.monitor.hanging(request, since, engine.tasks.len());
+    let ended = watch.guard(pin!(exchange.run(sink)), hanging).await;
+
+    let ended = ended.unwrap_or_else(|limit| {
+        let message = match limit {
+            Some(limit) => format!("{limit} passed"),
+            None => {
+                lease.retire();
+                format!("timed out after waiting {:?} for the server", watch.timeouts.silence)
+            }
+        };
+        Err(Failed::new(Event::Lost, Failure::new(ErrorKind::Timeout, message)))
+    });
+    if let Err(Failed { event: Event::Lost, .. }) = ended {
+        lease.retire_if_silent();
     }
-    exchange.judge(ended.unwrap_or_else(|expired| Err(Failed::new(Event::Lost, clock.failure(expired)))))
+    let own_time = watch.progress().1.elapsed();
+    (exchange.judge(ended), own_time)
+}
+
+struct Watch<'a, F> {
+    timeouts: Timeouts,
+    meter: &'a Meter,
+    queue_moved: F,
+    /// When the process last ran again after a freeze.
+    thawed: Option<Instant>,
+}
+
+impl<F: Fn() -> Option<Instant>> Watch<'_, F> {
+    /// Runs `attempt` until it ends or passes a limit, which is `None` for silence. Progress puts the limits off, so
+    /// they are looked at again whenever one comes due.
+    async fn guard<A: Future>(
+        &mut self,
+        mut attempt: Pin<&mut A>,
+        hanging: impl Fn(Instant),
+    ) -> Result<A::Output, Option<Limit>> {
+        let Timeouts { start, silence, callers_deadline, allowance } = self.timeouts;
+        let (mut now, mut silent_since, mut own_since) = (start, start, start);
+        loop {
+            let by_default = allowance.map(|(length, limit)| (own_since + length, limit));
+            let deadline = callers_deadline.or(by_default).map(|(at, limit)| (at, Some(limit)));
+            let timeout = after(silent_since, silence);
+            let (end, limit) = deadline.filter(|(at, _)| *at <= timeout).unwrap_or((timeout, None));
+            if now >= end {
+                return Err(limit);
+            }
+            if now - silent_since >= HANGING {
+                hanging(silent_since);
+            }
+            let due = end.min(now + HANGING);
+            if let Ok(output) = timeout_at(due, attempt.as_mut()).await {
+                return Ok(output);
+            }
+            now = Instant::now();
+            self.thawed = (now - due > FROZEN).then_some(now).or(self.thawed);
+            (silent_since, own_since) = self.progress();
+        }
+    }
+
+    /// Since when it has been silent, and since when its time has been its own.
+    fn progress(&self) -> (Instant, Instant) {
+        let reading = self.meter.read();
+        let excused = (self.queue_moved)().max(self.thawed).unwrap_or(self.timeouts.start);
+        (reading.last_moved.max(excused), reading.excused_until.max(excused))
+    }
 }

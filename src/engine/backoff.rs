@@ -7,8 +7,8 @@ const DEFAULT_BACKOFF: (Duration, Duration) = (Duration::from_millis(50), Durati
 
 /// How many attempts a call makes after faults, and the backoff between them.
 ///
-/// By default an outage or an overload is ridden out until the deadline, and other faults get 10 attempts.
-/// The backoff doubles from 50 ms to 8 s, and is cut short when other calls show that the server is back.
+/// By default an outage or an overload is ridden out, and a call's own faults get 10 attempts. The backoff doubles
+/// from 50 ms to 8 s, but stays short while other calls fail as well, since flow control then sets the pace.
 ///
 /// *What* is retried is not a setting, since that is what keeps a call from running twice.
 ///
@@ -40,8 +40,8 @@ impl RetryPolicy {
         Self { never: false, attempts: Some(attempts), ..self }
     }
 
-    /// Doubles the backoff from `first` up to `longest`. Each wait is between half and all of it, and is
-    /// never cut short. Neither goes below a millisecond.
+    /// Doubles the backoff from `first` up to `longest`. Each wait is between half and all of it, whatever
+    /// other calls meet. Neither goes below a millisecond.
     pub fn backoff(self, first: Duration, longest: Duration) -> Self {
         let floor = Duration::from_millis(1);
         Self { backoff: Some((first.max(floor), longest.max(floor))), ..self }
@@ -51,15 +51,10 @@ impl RetryPolicy {
         self.attempts.unwrap_or(DEFAULT_ATTEMPTS)
     }
 
-    /// The backoff after `waits` earlier waits of any kind.
+    /// Between half and all of the backoff that has doubled `waits` times.
     pub(crate) fn wait_after(&self, waits: u32) -> Duration {
         let (first, longest) = self.backoff.unwrap_or(DEFAULT_BACKOFF);
-        jittered(first.saturating_mul(2u32.saturating_pow(waits)).min(longest))
+        let half = first.saturating_mul(2u32.saturating_pow(waits)).min(longest) / 2;
+        half.saturating_add(half.mul_f64(fastrand::f64()))
     }
-}
-
-/// Between half and all of `wait`.
-pub(super) fn jittered(wait: Duration) -> Duration {
-    let half = wait / 2;
-    half.saturating_add(half.mul_f64(fastrand::f64()))
 }

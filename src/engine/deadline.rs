@@ -1,17 +1,20 @@
-//! The time that a call and each of its attempts may take.
+//! How long a call may go on.
 
-use std::mem;
-use std::pin::Pin;
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, SystemTime};
 
-use tokio::time::{Instant, timeout_at};
+use tokio::time::Instant;
 
-use super::settings::Settings;
-use crate::report::failure::Failure;
-use crate::report::kind::ErrorKind;
-use crate::request::meter::Meter;
-
+/// By default, what a call may spend on its own attempts and backoff, and on waiting for a sign of life.
 const DEFAULT_DEADLINE: Duration = Duration::from_secs(120);
+/// The wait for a sign of life in a batch, and for a success where the server gives nothing but 429s.
+const LONG_WAIT: Duration = Duration::from_secs(15 * 60);
+/// How often the default deadline stands still for a `Retry-After`, and for a request that is still in progress.
+const EXCUSED_WAITS: u32 = 20;
+const EXCUSED_409S: u32 = 50;
 
 /// `start + wait`, where a wait too long for the clock is as good as never.
 pub(crate) fn after(start: Instant, wait: Duration) -> Instant {
@@ -19,7 +22,7 @@ pub(crate) fn after(start: Instant, wait: Duration) -> Instant {
 }
 
 /// How long after one attempt another is still safe.
-#[derive(Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) struct RetryWindow {
     length: Duration,
     name: &'static str,
@@ -34,146 +37,138 @@ impl RetryWindow {
         Self { length: Duration::from_secs(45), name: "the 45 s in which it cannot be done twice" };
 }
 
-/// An attempt's start on both clocks, since tokio's stands still while the machine sleeps.
-type Sent = (Instant, SystemTime);
+/// Time in which a server did not serve.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Downtime {
+    /// With 5xx responses, timeouts or failed connections.
+    pub failing: Duration,
+    /// With 429s.
+    pub refusing: Duration,
+}
 
-/// Which limit cut an attempt short.
+/// What ends a call that has no final response.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Limit {
+    /// The caller's, or the default for the call's own time.
+    Deadline(Duration),
+    /// The default for a server that does not serve.
+    Downtime(Duration),
+    Window(RetryWindow),
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Deadline(length) => write!(f, "the deadline of {length:?}"),
+            Self::Downtime(length) => write!(f, "the deadline of {length:?} for the server to come back"),
+            Self::Window(window) => f.write_str(window.name),
+        }
+    }
+}
+
+/// Why a call waits between two attempts.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Expired {
-    Attempt,
-    Deadline,
+pub(super) enum Wait {
+    /// The server named the time.
+    Requested,
+    InProgress,
+    /// Other calls fail too.
+    Shared,
+    Own,
 }
 
-pub(super) struct Clock {
-    pub meter: Meter,
+pub(super) struct Budget {
     start: Instant,
+    /// A deadline that the caller sets counts all time, and replaces the defaults.
     deadline: Option<Duration>,
-    attempt_timeout: Duration,
-    queued_since: Option<Instant>,
-    /// Time in the queue before earlier attempts, which no success has followed yet.
-    queued_before: Duration,
-    last_admitted: Instant,
-    /// Time in the queue for which the default deadline stood still.
-    excused: Duration,
-    window: Option<(RetryWindow, Sent)>,
+    batch_start: Option<Instant>,
+    /// A batch does not wait long for a host that may not exist.
+    host_exists: Arc<AtomicBool>,
+    own_time_left: Duration,
+    waits_left: u32,
+    conflicts_left: u32,
+    /// With its start on both clocks, since tokio's stands still while the machine sleeps.
+    window: Option<(RetryWindow, Instant, SystemTime)>,
 }
 
-impl Clock {
-    pub fn start(settings: &Settings, is_transfer: bool) -> Self {
-        let start = Instant::now();
+impl Budget {
+    pub fn new(deadline: Option<Duration>, batch_start: Option<Instant>, host_exists: Arc<AtomicBool>) -> Self {
         Self {
-            meter: Meter::new(is_transfer),
-            start,
-            deadline: settings.deadline,
-            attempt_timeout: settings.attempt_timeout,
-            queued_since: Some(start),
-            queued_before: Duration::ZERO,
-            last_admitted: start,
-            excused: Duration::ZERO,
+            start: Instant::now(),
+            deadline,
+            batch_start,
+            host_exists,
+            own_time_left: DEFAULT_DEADLINE,
+            waits_left: EXCUSED_WAITS,
+            conflicts_left: EXCUSED_409S,
             window: None,
         }
     }
 
-    /// Whether the caller chose the deadline, which then never pauses.
-    pub fn is_fixed(&self) -> bool {
-        self.deadline.is_some()
-    }
-
-    /// No attempt starts at or after this instant.
-    pub fn cutoff(&self) -> Instant {
-        self.within_window(self.deadline())
-    }
-
-    /// What the cutoff becomes if a request that is still in flight succeeds.
-    pub fn best_cutoff(&self) -> Instant {
-        self.within_window(
-            self.deadline() + if self.is_fixed() { Duration::ZERO } else { self.queued_before },
-        )
-    }
-
-    /// The name of the retry window, if that and not the deadline is what ends the call.
-    pub fn closing_window(&self) -> Option<&'static str> {
-        let (window, _) = self.window?;
-        (self.window_end()? < self.deadline()).then_some(window.name)
-    }
-
     /// Opens `window` at the start of an attempt, unless one is open already.
-    pub fn open_window(&mut self, window: RetryWindow, sent: Sent) {
-        self.window.get_or_insert((window, sent));
+    pub fn open_window(&mut self, window: RetryWindow, (sent, sent_by_wall): (Instant, SystemTime)) {
+        self.window.get_or_insert((window, sent, sent_by_wall));
     }
 
-    pub fn start_queueing(&mut self, since: Instant) {
-        self.queued_since = Some(since);
-    }
-
-    /// The queue was still being served at `moment`, so the wait until then was no fault of the server's.
-    pub fn excuse_queueing_until(&mut self, moment: Instant) {
-        if moment >= self.last_admitted {
-            self.excused += mem::take(&mut self.queued_before);
-        }
-        if let Some(since) = self.queued_since.as_mut().filter(|since| **since < moment) {
-            self.excused += moment - mem::replace(since, moment);
-        }
-    }
-
-    pub fn stop_queueing(&mut self, now: Instant) {
-        self.queued_before += self.queued_since.take().map_or(Duration::ZERO, |since| now - since);
-        self.last_admitted = now;
-    }
-
-    /// Runs an attempt until it ends, its own timeout passes, or the deadline does. `still_moving` is called
-    /// whenever a transfer outlasts a timeout.
-    pub async fn guard<F: Future>(
-        &self,
-        start: Instant,
-        mut attempt: Pin<&mut F>,
-        still_moving: impl Fn(),
-    ) -> Result<F::Output, Expired> {
-        self.meter.start_attempt();
-        let mut now = start;
-        loop {
-            // Moving bytes push both limits back, so they are looked at again whenever one comes due.
-            let reading = self.meter.read();
-            let quiet_since = reading.map_or(start, |reading| reading.last_moved);
-            let (deadline, timeout) = (self.deadline(), after(quiet_since, self.attempt_timeout));
-            if now >= deadline {
-                return Err(Expired::Deadline);
-            }
-            if now >= timeout {
-                return Err(Expired::Attempt);
-            }
-            if now > start && reading.is_some_and(|reading| !reading.is_waiting) {
-                still_moving();
-            }
-            match timeout_at(deadline.min(timeout), attempt.as_mut()).await {
-                Ok(output) => return Ok(output),
-                Err(_) => now = Instant::now(),
-            }
-        }
-    }
-
-    pub fn failure(&self, expired: Expired) -> Failure {
-        let message = match expired {
-            Expired::Attempt => format!("timed out after waiting {:?} for the server", self.attempt_timeout),
-            Expired::Deadline => {
-                format!("the deadline of {:?} passed", self.deadline.unwrap_or(DEFAULT_DEADLINE))
-            }
-        };
-        Failure::new(ErrorKind::Timeout, message)
-    }
-
-    fn deadline(&self) -> Instant {
-        let earned = || self.meter.read().map_or(Duration::ZERO, |reading| reading.earned);
-        after(self.start, self.deadline.unwrap_or_else(|| DEFAULT_DEADLINE + self.excused + earned()))
-    }
-
-    fn within_window(&self, deadline: Instant) -> Instant {
-        self.window_end().map_or(deadline, |end| end.min(deadline))
-    }
-
-    fn window_end(&self) -> Option<Instant> {
-        let (window, (sent, sent_by_wall)) = self.window?;
+    /// When the retry window closes.
+    pub fn window_end(&self) -> Option<(Instant, Limit)> {
+        let (window, sent, sent_by_wall) = self.window?;
         let slept = sent_by_wall.elapsed().unwrap_or_default().saturating_sub(sent.elapsed());
-        Some(sent + window.length.saturating_sub(slept))
+        Some((sent + window.length.saturating_sub(slept), Limit::Window(window)))
+    }
+
+    pub fn callers_deadline(&self) -> Option<(Instant, Limit)> {
+        self.deadline.map(|length| (after(self.start, length), Limit::Deadline(length)))
+    }
+
+    /// The earlier of the limits that nothing can put off.
+    pub fn fixed_cutoff(&self) -> Option<(Instant, Limit)> {
+        [self.callers_deadline(), self.window_end()].into_iter().flatten().min_by_key(|(at, _)| *at)
+    }
+
+    /// No attempt starts at or after this instant, unless the server shows a sign of life first.
+    pub fn cutoff(&self, now: Instant, downtime: Downtime) -> (Instant, Limit) {
+        let by_default = self.patience(now, downtime).map(|(left, limit)| (now + left, limit));
+        let limits = [self.fixed_cutoff(), by_default].into_iter().flatten();
+        limits.min_by_key(|(at, _)| *at).expect("a call has the caller's deadline or the default")
+    }
+
+    /// How long the next attempt may go without progress, where the caller has set no deadline.
+    pub fn allowance(&self, now: Instant, downtime: Downtime) -> Option<(Duration, Limit)> {
+        let (patience, own) = (self.patience(now, downtime)?, self.own_time_left);
+        Some(if patience.0 < own { patience } else { (own, Limit::Deadline(DEFAULT_DEADLINE)) })
+    }
+
+    pub fn spend(&mut self, own_time: Duration) {
+        self.own_time_left = self.own_time_left.saturating_sub(own_time);
+    }
+
+    /// Takes a wait out of the budget, or gives the limit that it would pass.
+    pub fn afford(&mut self, length: Duration, wait: Wait) -> Result<(), Limit> {
+        if let Some((_, limit)) = self.fixed_cutoff().filter(|(at, _)| after(Instant::now(), length) >= *at) {
+            return Err(limit);
+        }
+        let take = |left: &mut u32| left.checked_sub(1).map(|less| *left = less).is_some();
+        let is_excused = match wait {
+            _ if self.deadline.is_some() => return Ok(()),
+            _ if length > DEFAULT_DEADLINE => false,
+            Wait::Requested => take(&mut self.waits_left),
+            Wait::InProgress => take(&mut self.conflicts_left),
+            Wait::Shared => true,
+            Wait::Own => false,
+        };
+        self.spend(if is_excused { Duration::ZERO } else { length });
+        if self.own_time_left.is_zero() { Err(Limit::Deadline(DEFAULT_DEADLINE)) } else { Ok(()) }
+    }
+
+    /// How much more downtime the call sits through, where the caller has set no deadline.
+    fn patience(&self, now: Instant, downtime: Downtime) -> Option<(Duration, Limit)> {
+        let Downtime { failing, refusing } = downtime;
+        let waits_long = self.batch_start.is_some() && self.host_exists.load(Relaxed);
+        let for_failures = if waits_long { LONG_WAIT } else { DEFAULT_DEADLINE };
+        let age = now - self.batch_start.unwrap_or(self.start);
+        let left = [(for_failures, failing), (LONG_WAIT, refusing)]
+            .map(|(most, used)| (most.saturating_sub(used.min(age)), Limit::Downtime(most)));
+        left.into_iter().min_by_key(|(left, _)| *left).filter(|_| self.deadline.is_none())
     }
 }

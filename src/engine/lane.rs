@@ -1,11 +1,13 @@
 //! What a batch and the engine tell each other.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::AtomicUsize;
 use std::task::Waker;
 
 use futures_util::task::AtomicWaker;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
 
 tokio::task_local! {
     static CURRENT: Lane;
@@ -17,12 +19,12 @@ pub(crate) struct Lane(Arc<Shared>);
 
 #[derive(Default)]
 struct Shared {
+    start: OnceLock<Instant>,
     retrying: AtomicUsize,
-    has_given_up: AtomicBool,
+    given_up: CancellationToken,
     batch: AtomicWaker,
 }
 
-#[allow(dead_code)]
 impl Lane {
     /// Makes each call that `future` starts a part of this batch.
     pub fn scope<F: Future>(&self, future: F) -> impl Future<Output = F::Output> + use<F> {
@@ -35,9 +37,18 @@ impl Lane {
         self.0.retrying.load(Relaxed)
     }
 
-    /// Whether one of its calls has ended because the server showed no sign of life for too long.
+    /// Has its calls start no further attempt. The engine does so when the server has been down for too long.
+    pub fn give_up(&self) {
+        self.0.given_up.cancel();
+    }
+
     pub fn has_given_up(&self) -> bool {
-        self.0.has_given_up.load(Relaxed)
+        self.0.given_up.is_cancelled()
+    }
+
+    /// Runs `wait`, unless the batch gives up first.
+    pub(super) async fn unless_given_up<F: Future>(&self, wait: F) -> Option<F::Output> {
+        self.0.given_up.run_until_cancelled(wait).await
     }
 
     pub(super) fn current() -> Option<Self> {
@@ -49,8 +60,9 @@ impl Lane {
         Arc::as_ptr(&self.0).addr()
     }
 
-    pub(super) fn give_up(&self) {
-        self.0.has_given_up.store(true, Relaxed);
+    /// When its first call began.
+    pub(super) fn start(&self) -> Instant {
+        *self.0.start.get_or_init(Instant::now)
     }
 
     pub(super) fn count_as_retrying(&self) -> Retrying {

@@ -11,6 +11,7 @@ pub(crate) mod hooks;
 mod json_check;
 pub(crate) mod lane;
 pub(crate) mod ledger;
+pub(crate) mod monitor;
 pub(crate) mod retry;
 pub(crate) mod run;
 pub(crate) mod settings;
@@ -19,6 +20,7 @@ pub(crate) mod trace;
 pub(crate) mod transport;
 mod verdict;
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use tokio_util::sync::CancellationToken;
@@ -26,6 +28,7 @@ use tokio_util::task::TaskTracker;
 
 use self::flow::Flow;
 use self::hooks::Hooks;
+use self::monitor::{Monitor, Stats};
 use self::transport::Transport;
 use crate::request::base_url::BaseUrl;
 use crate::request::operation::Operation;
@@ -42,11 +45,12 @@ pub(crate) struct Engine {
     pub stopping: CancellationToken,
     transport: Transport,
     hooks: Hooks,
+    monitor: Monitor,
     calls: Flow,
     transfers: Flow,
     tasks: TaskTracker,
-    /// Until the host has responded once, silence is more likely a wrong URL than an outage.
-    has_responded: AtomicBool,
+    /// Until the host has taken a request, a failure is more likely a wrong URL than an outage.
+    host_exists: Arc<AtomicBool>,
 }
 
 impl Engine {
@@ -64,11 +68,16 @@ impl Engine {
             stopping: CancellationToken::new(),
             transport,
             hooks,
+            monitor: Monitor::default(),
             calls: Flow::new(max_in_flight),
             transfers: Flow::new(max_in_flight.min(MAX_TRANSFERS)),
             tasks: TaskTracker::new(),
-            has_responded: AtomicBool::new(false),
+            host_exists: Arc::default(),
         }
+    }
+
+    pub fn stats(&self) -> Stats {
+        self.monitor.stats(self.tasks.len())
     }
 
     pub async fn shutdown(&self) {

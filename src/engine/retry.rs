@@ -62,7 +62,7 @@ pub(super) enum Decision {
     Stop,
     /// A fault. The retry costs an attempt.
     Retry,
-    /// "Not now", said of the server. It costs no attempt, and a success of another call ends the backoff.
+    /// "Not now", said of the server. It costs no attempt.
     Requeue,
     /// "Not yet", said of this call. It costs no attempt.
     Wait,
@@ -75,7 +75,7 @@ pub(super) enum Decision {
 pub(super) struct Outages {
     /// False where the caller limits the attempts, or the host has never responded.
     pub are_ridden_out: bool,
-    /// Other calls are failing too, with no success between.
+    /// So many other calls fail too that a 500 is not this call's own.
     pub is_widespread: bool,
 }
 

@@ -1,22 +1,25 @@
 //! The loop that every call runs: queue, send, decide, wait.
 
+use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
-use tokio::time::{Instant, sleep_until, timeout_at};
+use tokio::time::{Instant, sleep};
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
-use super::deadline::{Clock, Expired, RetryWindow, after};
-use super::event::{Event, Failed};
-use super::flow::{Place, TooLate};
+use super::attempt::{self, Timeouts};
+use super::deadline::{Budget, Downtime, Limit, RetryWindow, Wait};
+use super::event::{Event, Failed, Signal};
+use super::flow::{Blame, Permit, TooLate};
+use super::lane::Lane;
 use super::ledger::Ledger;
 use super::retry::{Decision, Outages, Rules};
 use super::settings::Settings;
 use super::sink::Sink;
-use super::{Engine, attempt, trace};
+use super::{Engine, trace};
 use crate::report::api_key::ApiKey;
 use crate::report::attempt::{Attempt, NextStep};
 use crate::report::error::{Assessment, Error};
@@ -28,10 +31,6 @@ use crate::report::outcome::Outcome;
 use crate::report::response::{Meta, Response};
 use crate::request::draft::Draft;
 use crate::request::prepared::Request;
-
-/// How often other calls' successes may cut a call's backoff short, or stop its deadline. A call that keeps
-/// failing while they succeed has a fault of its own, and must neither spin nor last for ever.
-const MAX_SHORTCUTS: u32 = 10;
 
 /// All that it takes to run one call.
 #[derive(Clone)]
@@ -60,7 +59,7 @@ impl Invocation {
     /// Gives the task, and what it takes to report the call if that dies.
     async fn start(self: Box<Self>, sink: impl Sink) -> Result<(Task, Rules, History), Error> {
         let Self { engine, api_key, settings, draft } = *self;
-        let mut history = draft.history();
+        let (mut history, lane) = (draft.history(), Lane::current());
         let is_named_by_caller = history.key.is_some() || draft.external_id.is_some();
         let request = match Request::prepare(
             draft,
@@ -75,14 +74,18 @@ impl Invocation {
         };
         history.key.clone_from(&request.key);
         let (rules, tasks) = (Rules::of(&request), engine.tasks.clone());
-        let clock = Clock::start(&settings, request.is_transfer());
+        let budget = Budget::new(settings.deadline, lane.as_ref().map(Lane::start), engine.host_exists.clone());
         let run = Box::new(Run {
             engine,
             request,
             settings,
-            clock,
+            lane,
+            budget,
             ledger: Ledger::new(rules),
             history: history.clone(),
+            faults: 0,
+            doublings: 0,
+            is_too_late: false,
         });
         Ok((AbortOnDropHandle::new(trace::spawn(&tasks, run.finish(sink))), rules, history))
     }
@@ -102,34 +105,30 @@ struct Run {
     engine: Arc<Engine>,
     request: Request,
     settings: Settings,
-    clock: Clock,
+    lane: Option<Lane>,
+    budget: Budget,
     ledger: Ledger,
     history: History,
-}
-
-/// What a call has used up so far.
-#[derive(Default)]
-struct Spent {
     /// Attempts that count against the retry policy.
     faults: u32,
-    /// Backoffs that another call's success has ended.
-    early_ends: u32,
-    /// Waits that the server asked for, and that counted as time in the queue.
-    excused_waits: u32,
+    /// How often the backoff has doubled.
+    doublings: u32,
+    /// A retry window has ended the call, so its key no longer makes a repeat safe.
+    is_too_late: bool,
 }
 
-/// The wait between a failed attempt and the queue.
-struct Backoff {
-    decision: Decision,
-    /// What the server asks for.
-    earliest: Instant,
-    latest: Instant,
+/// A failed attempt.
+struct Miss {
+    failed: Failed,
+    report: Attempt,
+    sent: (Instant, SystemTime),
+    own_time: Duration,
 }
 
 impl Run {
     async fn finish(mut self: Box<Self>, mut sink: impl Sink) -> Result<Response<Bytes>, Error> {
         let result = self.until_settled(&mut sink).await;
-        let Self { request, clock, ledger, mut history, .. } = *self;
+        let Self { request, budget, ledger, mut history, is_too_late, .. } = *self;
         history.key = request.key;
         // A replay is the response to one doubtful attempt. With no success, one of them may be the only run.
         history.may_have_repeated =
@@ -140,8 +139,8 @@ impl Run {
         match result {
             Ok((head, body)) => Ok(Response { body, meta: Meta { head, history, api_key: request.api_key } }),
             Err(failure) => {
-                let is_too_late = failure.gave_up.is_some() && clock.closing_window().is_some();
-                Err(Error::new(failure, history, ledger.assess(is_too_late)))
+                let has_closed = budget.window_end().is_some_and(|(end, _)| end <= Instant::now());
+                Err(Error::new(failure, history, ledger.assess(is_too_late || has_closed)))
             }
         }
     }
@@ -149,66 +148,84 @@ impl Run {
     async fn until_settled(&mut self, sink: &mut impl Sink) -> Result<(Head, Bytes), Failure> {
         let engine = self.engine.clone();
         let flow = if self.request.is_transfer() { &engine.transfers } else { &engine.calls };
-        let mut place = flow.join(&self.request);
-        let (mut last, mut spent) = (None::<Failure>, Spent::default());
+        let mut place = flow.join(&self.request, self.lane.as_ref());
+        let (mut last, mut retrying) = (None::<Failure>, None);
         loop {
             let queued_at = Instant::now();
-            let permit = match engine.stopping.run_until_cancelled(place.acquire(&mut self.clock)).await {
-                Some(Ok(permit)) if !engine.stopping.is_cancelled() => permit,
+            let (permit, downtime) = match self.unless_stopped(pin!(place.acquire(&self.budget))).await {
+                Some(Ok(granted)) if self.stop().is_none() => granted,
                 Some(Err(too_late)) => return Err(self.not_admitted(too_late, last)),
-                _ => return Err(shut_down(last)),
+                _ => return Err(stopped(self.stop().unwrap_or_else(Failure::shutdown), last)),
             };
-
-            self.history.attempts = self.history.attempts.saturating_add(1);
-            let (start, start_by_wall) = (Instant::now(), SystemTime::now());
-            self.ledger.note_send(start);
-            trace::waited(start - queued_at);
-            let span = trace::attempt(&self.request, self.history.attempts);
             // Boxed, so that a queued call need not have room for it.
-            let attempt = Box::pin(attempt::run(
-                &engine,
-                (&self.request, &self.ledger),
-                permit,
-                (&self.clock, start),
-                sink,
-            ));
-            let result = attempt.instrument(span.clone()).await;
+            let Miss { failed, report, sent, own_time } =
+                match Box::pin(self.attempt(permit, downtime, queued_at, sink)).await {
+                    Ok(success) => return Ok(success),
+                    Err(miss) => *miss,
+                };
+            if place.blame() == Blame::Own {
+                self.budget.spend(own_time);
+            }
+            let planned = self.plan(failed, sent, place.blame());
+            let next = if planned.is_ok() { NextStep::Retry } else { NextStep::Fail };
+            engine.hooks.after(&Attempt { next, ..report });
 
-            let status = match &result {
-                Ok((head, _)) => Some(head.status),
-                Err(failed) => failed.failure.response.as_ref().map(|response| response.head.status),
-            };
-            if status.is_some() && !engine.has_responded.load(Relaxed) {
-                engine.has_responded.store(true, Relaxed);
-            }
-            let report = Attempt {
-                operation: self.history.operation,
-                number: self.history.attempts,
-                status,
-                error: result.as_ref().err().map(|failed| failed.failure.kind),
-                queued: start - queued_at,
-                elapsed: start.elapsed(),
-                next: NextStep::Done,
-            };
-            trace::end_attempt(span, &report);
-            let planned = match result {
-                Ok(success) => {
-                    engine.hooks.after(&report);
-                    return Ok(success);
-                }
-                Err(failed) => self.plan(failed, (start, start_by_wall), &place, &mut spent),
-            };
-            engine.hooks.after(&Attempt {
-                next: if planned.is_ok() { NextStep::Retry } else { NextStep::Fail },
-                ..report
-            });
-            let (failure, backoff) = planned?;
+            let (failure, decision, length, wait) = planned?;
             last = Some(failure);
-            let wait = Box::pin(self.back_off(backoff, &place, &mut spent));
-            if let Some(Err(too_late)) = engine.stopping.run_until_cancelled(wait).await {
-                return Err(self.not_admitted(too_late, last));
+            retrying = retrying.or_else(|| self.lane.as_ref().map(Lane::count_as_retrying));
+            self.unless_stopped(pin!(sleep(length))).await;
+            if wait == Wait::Requested {
+                place.has_waited_as_asked(length);
             }
+            self.ledger.amend(decision, &mut self.request);
         }
+    }
+
+    async fn attempt(
+        &mut self,
+        permit: Permit<'_>,
+        downtime: Downtime,
+        queued_at: Instant,
+        sink: &mut impl Sink,
+    ) -> Result<(Head, Bytes), Box<Miss>> {
+        let (engine, sent @ (start, _)) = (&*self.engine, (Instant::now(), SystemTime::now()));
+        self.history.attempts = self.history.attempts.saturating_add(1);
+        self.ledger.note_send(start);
+        trace::waited(start - queued_at);
+        let span = trace::attempt(&self.request, self.history.attempts);
+        let timeouts = Timeouts {
+            start,
+            silence: self.settings.attempt_timeout,
+            callers_deadline: self.budget.callers_deadline(),
+            allowance: self.budget.allowance(start, downtime),
+        };
+        let attempt = attempt::run(engine, (&self.request, &self.ledger), permit, timeouts, sink);
+        let (result, own_time) = attempt.instrument(span.clone()).await;
+
+        let failed = result.as_ref().err();
+        let status = match &result {
+            Ok((head, _)) => Some(head.status),
+            Err(failed) => failed.failure.response.as_ref().map(|response| response.head.status),
+        };
+        // Only a host that exists can leave a request waiting.
+        let has_hung = failed.is_some_and(|it| it.event == Event::Lost && it.failure.kind == ErrorKind::Timeout);
+        if has_hung || status.is_some() && failed.is_none_or(|failed| failed.event != Event::Foreign) {
+            engine.host_exists.store(true, Relaxed);
+        }
+        engine.monitor.record(&self.request, failed, start, engine.tasks.len());
+        let report = Attempt {
+            operation: self.history.operation,
+            number: self.history.attempts,
+            status,
+            error: failed.map(|failed| failed.failure.kind),
+            queued: start - queued_at,
+            elapsed: start.elapsed(),
+            next: NextStep::Done,
+        };
+        trace::end_attempt(span, &report);
+        let success = result.map_err(|failed| Box::new(Miss { failed, report, sent, own_time }))?;
+        engine.hooks.after(&report);
+        Ok(success)
     }
 
     /// Records a failed attempt. Gives the wait before the next, or else the failure that ends the call.
@@ -216,103 +233,94 @@ impl Run {
         &mut self,
         Failed { event, mut failure }: Failed,
         sent: (Instant, SystemTime),
-        place: &Place<'_>,
-        spent: &mut Spent,
-    ) -> Result<(Failure, Backoff), Failure> {
+        blame: Blame,
+    ) -> Result<(Failure, Decision, Duration, Wait), Failure> {
         let (policy, rules, before) = (self.settings.retry, self.ledger.rules(), self.ledger.last());
         self.ledger.record(event);
         match (rules.rate_limit_is_final, self.ledger.is_in_doubt()) {
-            (false, _) => self.clock.open_window(RetryWindow::KEY, sent),
-            (true, true) => self.clock.open_window(RetryWindow::FINAL_LIMIT, sent),
+            (false, _) => self.budget.open_window(RetryWindow::KEY, sent),
+            (true, true) => self.budget.open_window(RetryWindow::FINAL_LIMIT, sent),
             (true, false) => {}
         }
-        let rides_out_outages = policy.attempts.is_none() && self.engine.has_responded.load(Relaxed);
-        let decision =
-            self.ledger.decide(Outages { are_ridden_out: rides_out_outages, is_widespread: false });
-        spent.faults += u32::from(decision == Decision::Retry);
-        if decision == Decision::Stop
-            || policy.never
-            || decision == Decision::Retry && spent.faults >= policy.max_faults()
-        {
+        let decision = self.ledger.decide(Outages {
+            are_ridden_out: policy.attempts.is_none() && self.engine.host_exists.load(Relaxed),
+            is_widespread: matches!(blame, Blame::Outage | Blame::Luck),
+        });
+        self.faults += u32::from(decision == Decision::Retry);
+        if decision == Decision::Stop || policy.never || decision == Decision::Retry && self.faults >= policy.max_faults() {
             return Err(failure);
         }
-        if self.engine.stopping.is_cancelled() {
-            return Err(shut_down(Some(failure)));
+        if let Some(stop) = self.stop() {
+            return Err(stopped(stop, Some(failure)));
         }
 
+        let backoff = match blame {
+            // A closed connection needs no rest.
+            _ if event == Event::Unprocessed && before != Some(event) => Duration::ZERO,
+            // Flow control sets the pace, and the call should be ready when its turn comes.
+            Blame::Luck if policy.backoff.is_none() && decision == Decision::Requeue => policy.wait_after(0),
+            Blame::Outage if policy.backoff.is_none() && decision == Decision::Requeue => policy.wait_after(3),
+            _ => {
+                self.doublings += 1;
+                policy.wait_after(self.doublings - 1)
+            }
+        };
         failure.retry_after = self.ledger.requested_wait(failure.retry_after);
-        let requested = failure.retry_after.unwrap_or_default();
-        // A closed connection needs no rest, and a probing group's wait stands in for the call's own.
-        let needs_no_backoff = event == Event::Unprocessed && before != Some(event)
-            || decision == Decision::Requeue && policy.backoff.is_none() && place.is_probing();
-        let backoff =
-            if needs_no_backoff { Duration::ZERO } else { policy.wait_after(self.history.attempts - 1) };
-        let (now, wait) = (Instant::now(), backoff.max(requested));
-        if after(now, wait) >= self.clock.best_cutoff() {
-            return Err(self.out_of_time(failure, Some(wait)));
-        }
-        trace::retry(event, &failure, self.history.attempts, wait);
-        Ok((failure, Backoff { decision, earliest: after(now, requested), latest: after(now, wait) }))
-    }
-
-    async fn back_off(
-        &mut self,
-        Backoff { decision, earliest, latest }: Backoff,
-        place: &Place<'_>,
-        spent: &mut Spent,
-    ) -> Result<(), TooLate> {
-        let start = Instant::now();
-        let (is_not_now, mut end) = (decision == Decision::Requeue, latest);
-        let may_end_early = self.settings.retry.backoff.is_none() && spent.early_ends < MAX_SHORTCUTS;
-        if is_not_now && may_end_early && earliest < latest {
-            end = timeout_at(latest, place.next_success()).await.map_or(latest, |()| earliest);
-            spent.early_ends += u32::from(end < latest);
-        }
-        let is_excused = is_not_now && earliest > start && spent.excused_waits < MAX_SHORTCUTS;
-        spent.excused_waits += u32::from(is_excused);
-        self.clock.start_queueing(if is_excused || end < latest { start } else { end });
-        // The wait may outlast the cutoff as it is known now, so that is looked at again when it comes.
-        loop {
-            place.excuse_queueing(&mut self.clock);
-            let (now, cutoff) = (Instant::now(), self.clock.cutoff());
-            if now >= end {
-                break;
-            }
-            if now >= cutoff {
-                return Err(TooLate { retry_after: Some(end - now) });
-            }
-            sleep_until(end.min(cutoff)).await;
-        }
-        self.ledger.amend(decision, &mut self.request);
-        Ok(())
-    }
-
-    fn not_admitted(&self, TooLate { retry_after }: TooLate, last: Option<Failure>) -> Failure {
-        let failure = match (last, retry_after) {
-            (Some(last), _) => self.out_of_time(last, retry_after),
-            (None, Some(wait)) => {
-                let cause = format!("the rate limit is used up for {wait:.1?}, which is past the deadline");
-                Failure::new(ErrorKind::Timeout, cause)
-            }
-            (None, None) => {
-                self.clock.failure(Expired::Deadline).giving_up("it was still in the client's queue")
-            }
+        let length = backoff.max(failure.retry_after.unwrap_or_default());
+        let wait = match failure.retry_after {
+            _ if event.signal() == Signal::InProgress => Wait::InProgress,
+            Some(_) => Wait::Requested,
+            None if blame == Blame::Own => Wait::Own,
+            None => Wait::Shared,
         };
-        Failure { retry_after: retry_after.or(failure.retry_after), ..failure }
+        if let Err(limit) = self.budget.afford(length, wait) {
+            return Err(self.give_up(failure, limit, Some(length), format!("a wait of {length:.1?} would pass {limit}")));
+        }
+        trace::retry(event, &failure, self.history.attempts, length);
+        Ok((failure, decision, length, wait))
     }
 
-    fn out_of_time(&self, failure: Failure, wait: Option<Duration>) -> Failure {
-        let limit = self.clock.closing_window().unwrap_or("the deadline");
-        let why = match wait {
-            Some(wait) if Instant::now() < self.clock.cutoff() => {
-                format!("a wait of {wait:.1?} would pass {limit}")
-            }
-            _ => format!("no retry fits in {limit}"),
-        };
+    /// Why no further attempt may start, if that is so.
+    fn stop(&self) -> Option<Failure> {
+        if self.engine.stopping.is_cancelled() {
+            return Some(Failure::shutdown());
+        }
+        self.lane.as_ref()?.has_given_up().then(|| Failure::new(ErrorKind::Shutdown, "its batch has halted"))
+    }
+
+    async fn unless_stopped<F: Future>(&self, wait: Pin<&mut F>) -> Option<F::Output> {
+        let wait = self.engine.stopping.run_until_cancelled(wait);
+        match &self.lane {
+            Some(lane) => lane.unless_given_up(wait).await?,
+            None => wait.await,
+        }
+    }
+
+    fn not_admitted(&mut self, TooLate { limit, retry_after }: TooLate, last: Option<Failure>) -> Failure {
+        let why = if last.is_some() { format!("no retry fits in {limit}") } else { "it was still in the client's queue".into() };
+        let failure = last.unwrap_or_else(|| {
+            let cause = match retry_after {
+                Some(wait) => format!("the rate limit is used up for {wait:.1?}, which is past {limit}"),
+                None => format!("{limit} passed"),
+            };
+            Failure::new(ErrorKind::Timeout, cause)
+        });
+        self.give_up(Failure { retry_after: retry_after.or(failure.retry_after), ..failure }, limit, None, why)
+    }
+
+    fn give_up(&mut self, failure: Failure, limit: Limit, wait: Option<Duration>, why: String) -> Failure {
+        match limit {
+            Limit::Window(_) => self.is_too_late = true,
+            Limit::Downtime(_) => self.lane.iter().for_each(Lane::give_up),
+            Limit::Deadline(_) => {}
+        }
         Failure { retry_after: failure.retry_after.or(wait), ..failure }.giving_up(why)
     }
 }
 
-fn shut_down(last: Option<Failure>) -> Failure {
-    last.map_or_else(Failure::shutdown, |last| last.giving_up(Failure::shutdown().message))
+fn stopped(stop: Failure, last: Option<Failure>) -> Failure {
+    match last {
+        Some(last) => last.giving_up(stop.message),
+        None => stop,
+    }
 }

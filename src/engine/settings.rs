@@ -8,7 +8,7 @@ use super::backoff::RetryPolicy;
 pub(crate) struct Settings {
     pub retry: RetryPolicy,
     pub attempt_timeout: Duration,
-    /// `None` is the default deadline, which differs from a chosen one: it pauses for the queue and for transfers.
+    /// `None` is the default deadline, which differs from a chosen one: it counts only the call's own time.
     pub deadline: Option<Duration>,
     pub max_response_size: usize,
     pub auto_external_id: bool,

@@ -89,7 +89,7 @@ pub(super) fn retry(event: Event, failure: &Failure, attempts: u32, wait: Durati
         _ => "no response",
     };
     let status = failure.response.as_ref().map(|response| response.head.status);
-    tracing::info!(
+    tracing::debug!(
         reason,
         wait_ms = millis(wait),
         http.request.resend_count = i64::from(attempts),
@@ -102,12 +102,45 @@ pub(super) fn retry(event: Event, failure: &Failure, attempts: u32, wait: Durati
 /// The queue, whose wait is known only afterwards, let a call through.
 pub(super) fn waited(wait: Duration) {
     if millis(wait) > 0 {
-        tracing::info!(reason = "queue", wait_ms = millis(wait), "waited");
+        tracing::debug!(reason = "queue", wait_ms = millis(wait), "waited");
     }
 }
 
 pub(crate) fn polling(wait: Duration) {
     tracing::debug!(reason = "poll interval", wait_ms = millis(wait), "waiting");
+}
+
+/// `waiting` counts all of the client's calls.
+pub(super) fn unserved(request: &Request, cause: &str, lasted: Duration, waiting: usize) {
+    tracing::warn!(
+        parent: None,
+        operation = request.operation.name,
+        server.address = request.url.host_str(),
+        cause,
+        for_ms = millis(lasted),
+        waiting = i64::try_from(waiting).unwrap_or(i64::MAX),
+        "the operation is not being served"
+    );
+}
+
+pub(super) fn served_again(request: &Request, lasted: Duration) {
+    tracing::info!(
+        parent: None,
+        operation = request.operation.name,
+        server.address = request.url.host_str(),
+        after_ms = millis(lasted),
+        "the operation is being served again"
+    );
+}
+
+/// A failure in a few words. A trace holds no body, so this leaves out the server's prose.
+pub(crate) fn cause(failure: &Failure) -> String {
+    let Some(response) = &failure.response else { return failure.message.clone() };
+    match (response.head.status, response.problem.as_ref().map(|problem| problem.kind())) {
+        (status, Some(kind)) if !kind.name().is_empty() => format!("{status}: {}", kind.name()),
+        (status, _) if status.is_success() => format!("{status}, but no whole response of the API's"),
+        (status, _) => status.to_string(),
+    }
 }
 
 pub(super) fn may_have_repeated(history: &History) {

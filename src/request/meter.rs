@@ -1,4 +1,4 @@
-//! Where a transfer reports that it is alive, so that its timeouts measure silence and not size.
+//! Where an attempt reports that its bytes are moving, so that its timeouts measure silence and not size.
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -7,44 +7,30 @@ use tokio::time::Instant;
 
 use crate::lock;
 
-/// The slowest transfer that earns all of its time, in bytes a second.
-const SLOWEST_TRANSFER: f64 = 1024.0;
+/// The slowest body that is excused all of its time, in bytes a second.
+const SLOWEST_BODY: f64 = 1024.0;
 
-/// It does nothing on calls that are no transfer.
 #[derive(Clone)]
-pub(crate) struct Meter(Option<Arc<Mutex<Reading>>>);
+pub(crate) struct Meter(Arc<Mutex<Reading>>);
 
 #[derive(Clone, Copy)]
 pub(crate) struct Reading {
     pub last_moved: Instant,
-    /// Time in which bytes moved fast enough, or in which the transfer waited for this side.
-    pub earned: Duration,
-    /// Time in this attempt for which too few bytes have moved.
-    unearned: Duration,
-    pub is_waiting: bool,
+    /// When the bytes so far would have moved at the slowest speed. It is never in the future, or a fast start would
+    /// pay for an endless trickle.
+    pub excused_until: Instant,
+    is_waiting: bool,
 }
 
 impl Meter {
-    pub fn new(is_transfer: bool) -> Self {
-        let zero = Duration::ZERO;
-        let start =
-            || Reading { last_moved: Instant::now(), earned: zero, unearned: zero, is_waiting: false };
-        Self(is_transfer.then(|| Arc::new(Mutex::new(start()))))
-    }
-
-    pub fn start_attempt(&self) {
-        self.update(|reading, now| {
-            *reading = Reading { last_moved: now, unearned: Duration::ZERO, is_waiting: false, ..*reading }
-        });
+    pub fn new(start: Instant) -> Self {
+        Self(Arc::new(Mutex::new(Reading { last_moved: start, excused_until: start, is_waiting: false })))
     }
 
     pub fn moved(&self, bytes: usize) {
         self.update(|reading, now| {
-            let owed = reading.unearned + (now - reading.last_moved);
-            // Surplus speed is not saved up, or a fast start would pay for an endless trickle.
-            let earned = owed.min(Duration::from_secs_f64(bytes as f64 / SLOWEST_TRANSFER));
-            (reading.last_moved, reading.unearned) = (now, owed - earned);
-            reading.earned += earned;
+            let earned = Duration::from_secs_f64(bytes as f64 / SLOWEST_BODY);
+            (reading.last_moved, reading.excused_until) = (now, now.min(reading.excused_until + earned));
         });
     }
 
@@ -53,18 +39,17 @@ impl Meter {
         self.update(|reading, _| reading.is_waiting = is_waiting);
     }
 
-    pub fn read(&self) -> Option<Reading> {
+    pub fn read(&self) -> Reading {
         self.update(|_, _| {})
     }
 
-    fn update(&self, change: impl FnOnce(&mut Reading, Instant)) -> Option<Reading> {
-        let reading = &mut *lock(self.0.as_deref()?);
-        let now = Instant::now();
+    fn update(&self, change: impl FnOnce(&mut Reading, Instant)) -> Reading {
+        let (reading, now) = (&mut *lock(&self.0), Instant::now());
         if reading.is_waiting {
-            reading.earned += now - reading.last_moved;
+            reading.excused_until += now - reading.last_moved;
             reading.last_moved = now;
         }
         change(reading, now);
-        Some(*reading)
+        *reading
     }
 }

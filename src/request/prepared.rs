@@ -26,8 +26,9 @@ use crate::report::progress::Listener;
 const IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
 /// The most that `http::Uri` holds.
 const MAX_URL_LENGTH: usize = 65_534;
-/// A server reads about this much along with the headers, so its refusal of a smaller upload arrives.
-const LARGE_UPLOAD: u64 = 64 << 10;
+/// A server reads about this much along with the headers, so its refusal of a smaller body arrives. A larger one may
+/// also take long to leave, and must not look silent meanwhile.
+const LARGE_BODY: u64 = 64 << 10;
 
 pub(crate) struct Request {
     pub operation: Cow<'static, Operation>,
@@ -178,7 +179,15 @@ impl Request {
     }
 
     pub fn is_large_upload(&self) -> bool {
-        matches!(&self.body, Body::Upload(_, upload) if upload.len() > LARGE_UPLOAD)
+        matches!(&self.body, Body::Upload(_, upload) if upload.len() > LARGE_BODY)
+    }
+
+    pub fn body_len(&self) -> u64 {
+        match &self.body {
+            Body::None => 0,
+            Body::Bytes(_, bytes) => bytes.len() as u64,
+            Body::Upload(_, upload) => upload.len(),
+        }
     }
 
     pub fn is_download(&self) -> bool {
@@ -238,7 +247,13 @@ impl Request {
             Body::Bytes(_, bytes) => {
                 let other =
                     self.other_spelling.as_ref().filter(|_| spelling != self.external_id.first_spelling());
-                Some(other.unwrap_or(bytes).clone().into())
+                let bytes = other.unwrap_or(bytes).clone();
+                Some(if self.body_len() > LARGE_BODY {
+                    let body = UploadBody::new(vec![Piece::Framing(bytes)], None);
+                    Box::pin(body.open(meter.clone(), Listener::default())).await?
+                } else {
+                    bytes.into()
+                })
             }
             Body::Upload(_, upload) => {
                 Some(Box::pin(upload.open(meter.clone(), self.progress.clone())).await?)

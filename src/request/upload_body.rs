@@ -64,10 +64,6 @@ impl UploadBody {
         Self { pieces, boundary, fault: Arc::default() }
     }
 
-    pub fn len(&self) -> u64 {
-        self.pieces.iter().map(Piece::len).sum()
-    }
-
     /// The body of one attempt.
     pub async fn open(&self, meter: Meter, progress: Listener) -> Result<reqwest::Body, Failure> {
         for piece in &self.pieces {
@@ -94,6 +90,10 @@ impl UploadBody {
             progress,
             fault: self.fault.clone(),
         }))
+    }
+
+    pub fn len(&self) -> u64 {
+        self.pieces.iter().map(Piece::len).sum()
     }
 
     pub fn take_fault(&self) -> Option<Failure> {

@@ -73,8 +73,8 @@ impl Server {
 }
 
 fn call_of(request: &reqwest::Request) -> usize {
-    let body = request.body().and_then(reqwest::Body::as_bytes).map(|bytes| str::from_utf8(bytes).unwrap());
-    let (_, rest) = body.unwrap_or(request.url().path()).split_once(CALL).unwrap();
+    let body = str::from_utf8(request.body().and_then(reqwest::Body::as_bytes).unwrap_or_default()).unwrap();
+    let (_, rest) = body.split_once(CALL).or(request.url().path().split_once(CALL)).unwrap();
     rest.split(|letter: char| !letter.is_ascii_digit()).next().unwrap().parse().unwrap()
 }
 

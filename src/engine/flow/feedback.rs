@@ -6,30 +6,15 @@ use http::StatusCode;
 
 use crate::engine::event::{Event, Failed, Signal};
 use crate::report::head::Head;
+use crate::report::kind::ErrorKind;
 use crate::report::rate_limit;
 
 #[derive(Debug, Clone, Copy)]
 pub(in crate::engine) struct Feedback {
-    pub(super) load: Load,
+    pub(super) signal: Signal,
+    pub(super) is_response: bool,
+    pub(super) retry_after: Option<Duration>,
     pub(super) usage: Usage,
-}
-
-/// What the request says of the server.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Load {
-    /// It was served, if only with an error of its own.
-    Served,
-    Shed(Shed),
-    /// A fault that fewer requests would not cure.
-    Faulty,
-    Unknown,
-}
-
-/// "Not now": a 429, 502, 503, 504 or failed connection.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) struct Shed {
-    pub is_rate_limit: bool,
-    pub retry_after: Option<Duration>,
 }
 
 /// What the request says of the rate limit.
@@ -50,28 +35,22 @@ pub(crate) enum Usage {
 }
 
 impl Feedback {
-    pub const CANCELLED: Self = Self { load: Load::Unknown, usage: Usage::MaybeCounted };
-    pub const UNSENT: Self = Self { load: Load::Unknown, usage: Usage::NotCounted };
+    pub const UNSENT: Self =
+        Self { signal: Signal::Unsent, is_response: false, retry_after: None, usage: Usage::NotCounted };
+    pub const CANCELLED: Self = Self { usage: Usage::MaybeCounted, ..Self::UNSENT };
 
     pub fn of_success(head: &Head) -> Self {
-        Self { load: Load::Served, usage: Usage::of(head) }
+        Self { signal: Signal::Served, is_response: true, retry_after: None, usage: Usage::of(head) }
     }
 
     pub fn of_failure(Failed { event, failure }: &Failed) -> Self {
-        let shed = |is_rate_limit| Load::Shed(Shed { is_rate_limit, retry_after: failure.retry_after });
-        let load = match event.signal() {
-            Signal::Unsent => return Self::UNSENT,
-            Signal::Unreachable => return Self { load: shed(false), ..Self::UNSENT },
-            Signal::RateLimited => shed(true),
-            Signal::Failing if matches!(event, Event::Lost | Event::Rejected { status: 502..=504, .. }) => {
-                shed(false)
-            }
-            Signal::Failing => Load::Faulty,
-            Signal::InProgress | Signal::Served => Load::Served,
+        let (signal, head) = (event.signal(), failure.response.as_ref().map(|response| &response.head));
+        let usage = match signal {
+            Signal::Unsent | Signal::Unreachable => Usage::NotCounted,
+            _ => head.filter(|_| *event != Event::Foreign).map_or(Usage::MaybeCounted, Usage::of),
         };
-        let head =
-            failure.response.as_ref().filter(|_| *event != Event::Foreign).map(|response| &response.head);
-        Self { load, usage: head.map_or(Usage::MaybeCounted, Usage::of) }
+        let is_response = head.is_some() && failure.kind != ErrorKind::Timeout;
+        Self { signal, is_response, retry_after: failure.retry_after, usage }
     }
 }
 

@@ -1,34 +1,47 @@
-//! Flow control: the one mechanism that decides when a request may leave.
+//! Flow control: when a request may leave.
 //!
-//! A request needs a [`Permit`], of which a client has a fixed number. Calls wait for one in the queue of
-//! their [`Group`], which lets them through as far as its window and the `RateLimit` headers allow.
+//! A request needs a [`Permit`], of which a client has a fixed number. Each signal from the server has one rule:
+//!
+//! | Signal | Rule | Shared by |
+//! |---|---|---|
+//! | A 5xx, a timeout, no connection, a slow success | [`window`] | An operation |
+//! | 429s | [`throttle`] | A [`group`]: an operation and an API key |
+//! | `RateLimit` headers | [`pacing`] | A group |
 
 pub(crate) mod feedback;
-pub(crate) mod gate;
 mod group;
+mod health;
 pub(crate) mod pacing;
+mod queue;
 mod scheduler;
+mod throttle;
 mod window;
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use tokio::sync::Notify;
 use tokio::time::{Instant, timeout_at};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 pub(super) use self::feedback::Feedback;
-use self::group::{Sent, Waiter};
-use self::scheduler::{GroupId, Scheduler};
-use super::deadline::Clock;
+pub(super) use self::health::Blame;
+use self::queue::{Claim, Turn, Waiter};
+use self::scheduler::{Ids, Scheduler, Ticket};
+use super::deadline::{Budget, Downtime, Limit};
+use super::event::Signal;
+use super::lane::Lane;
 use crate::lock;
 use crate::report::api_key::ApiKey;
 use crate::request::prepared::Request;
+
+const LONG_ATTEMPT: Duration = Duration::from_secs(10);
 
 pub(super) struct Flow(Mutex<Scheduler>);
 
 /// The call cannot be sent in time.
 pub(super) struct TooLate {
+    pub limit: Limit,
+    /// When the server has said that its rate limit lifts.
     pub retry_after: Option<Duration>,
 }
 
@@ -37,117 +50,121 @@ impl Flow {
         Self(Mutex::new(Scheduler::new(permits)))
     }
 
-    /// A place in the request's group: its API key and its operation, or for a public call its limit group.
-    pub fn join(&self, request: &Request) -> Place<'_> {
-        let tenant = xxh3_64(request.api_key.as_ref().map_or("", ApiKey::as_str).as_bytes());
-        let group = xxh3_64_with_seed(request.group_name().as_bytes(), tenant);
-        let number = lock(&self.0).join(group, &request.operation);
-        Place { flow: self, group, number, waiter: None }
+    pub fn join(&self, request: &Request, lane: Option<&Lane>) -> Place<'_> {
+        let operation = xxh3_64(request.group_name().as_bytes());
+        let api_key = request.api_key.as_ref().map_or("", ApiKey::as_str);
+        let ids = Ids { operation, group: xxh3_64_with_seed(api_key.as_bytes(), operation) };
+        let readings = lock(&self.0).join(ids, &request.operation);
+        Place {
+            flow: self,
+            ids,
+            claim: Claim::new(lane.map_or(0, Lane::id), window::weight(request.body_len())),
+            // A batch has one wait for all its rows, or each fresh row would begin it again.
+            waiting_from: if lane.is_some() { Downtime::default() } else { readings },
+            blame: Blame::Own,
+            queued: None,
+        }
     }
 }
 
-/// A call's place in its group's queue, which it keeps over its retries.
+/// A call's standing with flow control, over all its attempts.
 pub(super) struct Place<'a> {
     flow: &'a Flow,
-    group: GroupId,
-    number: u64,
-    /// Set while the call is queued.
-    waiter: Option<Arc<Waiter>>,
+    ids: Ids,
+    claim: Claim,
+    /// What the server's downtime read when the call began to wait for it.
+    waiting_from: Downtime,
+    blame: Blame,
+    queued: Option<(Turn, Arc<Waiter<Ticket>>)>,
 }
 
-impl<'a> Place<'a> {
-    /// Waits for the call's turn.
-    pub async fn acquire(&mut self, clock: &mut Clock) -> Result<Permit<'_>, TooLate> {
+impl Place<'_> {
+    /// Waits for the call's turn. It also gives how long the server has kept the call waiting with no sign of life.
+    pub async fn acquire(&mut self, budget: &Budget) -> Result<(Permit<'_>, Downtime), TooLate> {
+        self.claim.cutoff = budget.fixed_cutoff().map(|(cutoff, _)| cutoff);
+        self.blame = Blame::Own;
         loop {
             let (waiter, look_again) = {
                 let (mut scheduler, now) = (lock(&self.flow.0), Instant::now());
-                scheduler.excuse_queueing(self.group, clock, now);
-                let cutoff = clock.cutoff();
-                let closed = scheduler.group(self.group).closed(now);
-                let granted = self.waiter.as_ref().and_then(|waiter| waiter.granted.get().copied());
-                // The default deadline may yet be put off, so only a fixed one is known to be too near.
-                let is_hopeless =
-                    granted.is_none() && clock.is_fixed() && closed.is_some_and(|it| it.until >= cutoff);
-                if now >= cutoff || is_hopeless {
-                    return Err(TooLate { retry_after: closed.map(|closed| closed.resets - now) });
+                let downtime = scheduler.downtime(self.ids, self.waiting_from, now);
+                let (cutoff, limit) = budget.cutoff(now, downtime);
+                let granted = self.queued.as_ref().and_then(|(_, waiter)| waiter.granted.get().copied());
+                let group = scheduler.group(self.ids);
+                if now >= cutoff || granted.is_none() && group.opens_too_late_for(&self.claim, now) {
+                    return Err(TooLate { limit, retry_after: group.retry_after(now) });
                 }
-                let is_new = self.waiter.is_none();
-                if let Some(sent) =
-                    granted.or_else(|| is_new.then(|| scheduler.admit_at_once(self.group, now))?)
+                let is_new = self.queued.is_none();
+                if let Some(ticket) =
+                    granted.or_else(|| is_new.then(|| scheduler.admit_at_once(self.ids, self.claim, now))?)
                 {
-                    self.waiter = None;
-                    clock.stop_queueing(now);
-                    return Ok(Permit {
-                        flow: self.flow,
-                        group: self.group,
-                        number: &mut self.number,
-                        sent: Some(sent),
-                    });
+                    self.queued = None;
+                    let (claim, blame) = (&mut self.claim, &mut self.blame);
+                    return Ok((Permit { flow: self.flow, ticket, claim, blame, is_reported: false }, downtime));
                 }
-                let waiter = self.waiter.get_or_insert_with(|| {
-                    scheduler.group(self.group).enqueue(self.number, clock.is_fixed().then_some(cutoff))
-                });
-                scheduler.update(self.group, now);
-                let alarm = scheduler.group(self.group).alarm_for(self.number);
+                let (turn, waiter) = self.queued.get_or_insert_with(|| scheduler.enqueue(self.ids, self.claim));
+                scheduler.update(self.ids, now);
+                let alarm = scheduler.group(self.ids).queue.alarm_of(*turn);
                 (waiter.clone(), alarm.map_or(cutoff, |alarm| alarm.min(cutoff)))
             };
             _ = timeout_at(look_again, waiter.wake.notified()).await;
         }
     }
 
-    /// Stops the default deadline for as long as the group's queue has been served.
-    pub fn excuse_queueing(&self, clock: &mut Clock) {
-        lock(&self.flow.0).excuse_queueing(self.group, clock, Instant::now());
+    /// Whose fault the last attempt's failure was.
+    pub fn blame(&self) -> Blame {
+        self.blame
     }
 
-    /// Whether the group sends only one request at a time, after a wait.
-    pub fn is_probing(&self) -> bool {
-        lock(&self.flow.0).group(self.group).window.is_probing()
-    }
-
-    /// Ends when the server next serves a call of this group.
-    pub async fn next_success(&self) {
-        let served: Arc<Notify> = lock(&self.flow.0).group(self.group).served.clone();
-        served.notified().await;
+    /// The call has waited for as long as the server asked, which is no downtime.
+    pub fn has_waited_as_asked(&mut self, wait: Duration) {
+        let (mut scheduler, now) = (lock(&self.flow.0), Instant::now());
+        self.waiting_from.failing = scheduler.readings(self.ids, now).failing;
+        self.claim.is_singled_out |= scheduler.group(self.ids).throttle.was_open_during(wait, now);
     }
 }
 
 impl Drop for Place<'_> {
     fn drop(&mut self) {
-        lock(&self.flow.0).leave(self.group, self.number, self.waiter.take());
+        lock(&self.flow.0).leave(self.ids, self.queued.take());
     }
 }
 
 /// Leave to have one request in flight.
 pub(super) struct Permit<'a> {
     flow: &'a Flow,
-    group: GroupId,
-    number: &'a mut u64,
-    /// `None` once the request has been reported on.
-    sent: Option<Sent>,
+    ticket: Ticket,
+    claim: &'a mut Claim,
+    blame: &'a mut Blame,
+    is_reported: bool,
 }
 
 impl<'a> Permit<'a> {
-    /// For a long transfer to call now and then, so that the calls queued behind it know that it is being served.
-    pub fn heartbeat(&self) -> impl Fn() + use<'a> {
-        let (flow, group) = (self.flow, self.group);
-        move || lock(&flow.0).note_progress(group)
+    /// Tells when a request sent before this one was last answered. A server with a queue is then still on its way.
+    pub fn queue_moved(&self) -> impl Fn() -> Option<Instant> + use<'a> {
+        let (flow, ticket) = (self.flow, self.ticket);
+        move || lock(&flow.0).queue_moved(&ticket)
     }
 
-    /// Tells the group how the request went. Only the first report counts.
-    pub fn report(&mut self, feedback: Feedback) {
-        let Some(sent) = self.sent.take() else { return };
-        let mut scheduler = lock(&self.flow.0);
-        // A probe that fails may have a fault of its own, so the next is another call's.
-        if scheduler.report(self.group, sent, feedback) {
-            *self.number = scheduler.next_number();
+    /// Says how the request went. Only the first report counts.
+    pub fn report(&mut self, mut feedback: Feedback) {
+        if std::mem::replace(&mut self.is_reported, true) {
+            return;
         }
+        let now = Instant::now();
+        // That the caller was in a hurry says nothing of the server.
+        if !feedback.is_response && self.claim.cutoff.is_some_and(|cutoff| now >= cutoff) {
+            feedback = Feedback::CANCELLED;
+        }
+        *self.blame = lock(&self.flow.0).report(&self.ticket, feedback, now);
+        self.claim.attempts += 1;
+        self.claim.is_costly = *self.blame == Blame::Own && now - self.ticket.sent.at >= LONG_ATTEMPT;
+        self.claim.failures += u32::from(matches!(feedback.signal, Signal::Failing | Signal::Unreachable));
     }
 }
 
 impl Drop for Permit<'_> {
     fn drop(&mut self) {
         self.report(Feedback::CANCELLED);
-        lock(&self.flow.0).release(self.group);
+        lock(&self.flow.0).release(self.ticket.ids);
     }
 }

@@ -5,13 +5,30 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::feedback::Usage;
-use super::gate::{Closed, Gate, TRUST};
 use crate::engine::deadline::after;
 
+/// How long a header may hold a whole group back, so that a bad one cannot lock it.
+pub(super) const TRUST: Duration = Duration::from_secs(60);
 /// A server that rounds down says "0 seconds" for most of a second. This keeps probes from spinning.
 const SHORTEST_CLOSURE: Duration = Duration::from_millis(250);
 /// `RateLimit-Reset` is in whole seconds.
 const ROUNDING: Duration = Duration::from_secs(1);
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Gate {
+    Open,
+    /// One request may go alone, to find out.
+    Probe,
+    /// None may go before this instant, unless a response says otherwise.
+    WaitUntil(Instant),
+}
+
+/// The limit is used up.
+pub(super) struct Closed {
+    pub until: Instant,
+    /// The time that the server named, which may be later.
+    pub resets: Instant,
+}
 
 #[derive(Debug)]
 pub(crate) enum Pacing {

@@ -1,127 +1,266 @@
-//! Sharing a client's permits fairly among its groups.
+//! Sharing a client's permits among its groups.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::feedback::{Feedback, Load};
-use super::group::{Group, Health, Sent, Waiter};
-use crate::engine::deadline::Clock;
+use super::feedback::Feedback;
+use super::group::Group;
+use super::health::{Blame, Health};
+use super::queue::{Claim, Turn, Waiter};
+use super::window::{self, Window};
+use crate::engine::deadline::Downtime;
+use crate::engine::event::Signal;
 use crate::request::operation::Operation;
 
-/// A digest of the API key and the group's name.
-pub(super) type GroupId = u64;
+/// What was learned lapses after this long with no call.
+const MEMORY: Duration = Duration::from_secs(120);
+/// With this many permits or more, the last is kept for a group that has none. Another's may all be hanging.
+const SPARE_FROM: usize = 20;
+
+/// Digests of an operation's name, and of that with an API key.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Ids {
+    pub operation: u64,
+    pub group: u64,
+}
+
+/// A request that has been let through.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Ticket {
+    pub ids: Ids,
+    claim: Claim,
+    number: u64,
+    number_in_group: u64,
+    pub sent: window::Sent,
+}
 
 /// The group with the fewest requests in flight goes first, and of those the one that has waited longest.
-/// Taking plain turns would leave a slow group with all the permits.
-type Rank = (usize, u64, GroupId);
+/// Taking plain turns would leave a slow group with all the permits. The last part is the group's id.
+type Rank = (usize, u64, u64);
 
 pub(super) struct Scheduler {
     permits: usize,
     in_flight: usize,
+    endpoints: Table<Endpoint>,
     /// Each group, and its rank if it is in `ready`.
-    groups: HashMap<GroupId, (Group, Option<Rank>)>,
-    /// The groups that wait for nothing but a permit.
-    ready: BTreeSet<Rank>,
-    health: Health,
+    groups: Table<(Group<Ticket>, Option<Rank>)>,
+    /// For each operation, the groups whose rate limit lets a queued call go.
+    ready: BTreeMap<u64, BTreeSet<Rank>>,
+    /// The number of each request with no response, in order, and when an earlier one last got its own.
+    pending: Vec<(u64, Option<Instant>)>,
     counter: u64,
-    sweep_at: usize,
+}
+
+/// What an operation's tenants share.
+struct Endpoint {
+    window: Window,
+    health: Health,
+    /// Holding a call until a final limit lifts would run it twice, so it waits only for a permit.
+    limit_is_final: bool,
+}
+
+impl Endpoint {
+    fn has_room(&self) -> bool {
+        self.limit_is_final || self.window.has_room()
+    }
 }
 
 impl Scheduler {
     pub fn new(permits: usize) -> Self {
-        let (groups, ready, health) = Default::default();
-        Self { permits, in_flight: 0, groups, ready, health, counter: 0, sweep_at: 0 }
+        let (endpoints, groups, (ready, pending)) = (Table::new(), Table::new(), Default::default());
+        Self { permits, in_flight: 0, endpoints, groups, ready, pending, counter: 0 }
     }
 
-    pub fn group(&mut self, id: GroupId) -> &mut Group {
-        &mut self.groups.get_mut(&id).expect("a group outlives its calls").0
+    pub fn group(&mut self, ids: Ids) -> &mut Group<Ticket> {
+        &mut self.groups.get(ids.group).0
     }
 
-    pub fn next_number(&mut self) -> u64 {
-        self.counter += 1;
-        self.counter
+    /// Gives the [`readings`](Self::readings).
+    pub fn join(&mut self, ids: Ids, operation: &Operation) -> Downtime {
+        let (now, limit_is_final) = (Instant::now(), operation.rate_limit_is_final);
+        let window = || Window::new(self.permits, now);
+        self.endpoints.join(ids.operation, now, || Endpoint { window: window(), health: Health::default(), limit_is_final });
+        let is_limited = operation.limit_group.is_some() && !limit_is_final;
+        self.groups.join(ids.group, now, || (Group::new(is_limited, now), None));
+        self.readings(ids, now)
     }
 
-    /// Gives the call's number in the queue.
-    pub fn join(&mut self, id: GroupId, operation: &Operation) -> u64 {
-        // Every tenant has groups of its own, and there may be any number of tenants.
-        if self.groups.len() >= self.sweep_at {
-            let now = Instant::now();
-            self.groups.retain(|_, (group, _)| group.calls > 0 || group.closed(now).is_some());
-            self.sweep_at = 2 * self.groups.len() + 256;
-        }
-        self.groups.entry(id).or_insert_with(|| (Group::new(operation, self.permits), None)).0.calls += 1;
-        self.next_number()
-    }
-
-    pub fn leave(&mut self, id: GroupId, number: u64, waiter: Option<Arc<Waiter>>) {
-        self.group(id).calls -= 1;
-        let Some(waiter) = waiter else { return };
-        if let Some(&sent) = waiter.granted.get() {
-            self.report(id, sent, Feedback::UNSENT);
-            self.release(id);
-        } else {
-            self.group(id).dequeue(number);
-            self.update(id, Instant::now());
-        }
-    }
-
-    /// A queue was being served until its last success. While nothing fails, it still is.
-    pub fn excuse_queueing(&self, id: GroupId, clock: &mut Clock, now: Instant) {
-        let failing = [&self.groups[&id].0.health, &self.health].into_iter().find(|health| health.is_failing);
-        if let Some(moment) = failing.map_or(Some(now), |health| health.last_served) {
-            clock.excuse_queueing_until(moment);
-        }
-    }
-
-    pub fn note_progress(&mut self, id: GroupId) {
+    pub fn leave(&mut self, ids: Ids, queued: Option<(Turn, Arc<Waiter<Ticket>>)>) {
         let now = Instant::now();
-        self.health.record(Load::Served, now);
-        self.group(id).health.record(Load::Served, now);
+        if let Some((turn, waiter)) = queued {
+            if let Some(ticket) = waiter.granted.get() {
+                self.report(ticket, Feedback::UNSENT, now);
+                self.release(ids);
+            } else {
+                self.group(ids).queue.remove(turn);
+                self.update(ids, now);
+            }
+        }
+        self.endpoints.leave(ids.operation, now);
+        self.groups.leave(ids.group, now);
     }
 
-    pub fn admit_at_once(&mut self, id: GroupId, now: Instant) -> Option<Sent> {
-        let has_permit = self.in_flight < self.permits;
-        let sent = Some(self.group(id)).filter(|group| has_permit && !group.has_queue())?.admit(now)?;
-        self.in_flight += 1;
-        Some(sent)
+    /// All the downtime that there has been.
+    pub fn readings(&mut self, ids: Ids, now: Instant) -> Downtime {
+        let failing = self.endpoints.get(ids.operation).health.downtime.read(now);
+        Downtime { failing, refusing: self.group(ids).downtime.read(now) }
     }
 
-    /// Gives whether the request was a probe that was shed.
-    pub fn report(&mut self, id: GroupId, sent: Sent, feedback: Feedback) -> bool {
-        let now = Instant::now();
-        self.health.record(feedback.load, now);
-        let was_shed_probe = self.group(id).report(sent, feedback, now);
-        self.update(id, now);
-        was_shed_probe
+    /// The downtime since the last sign of life, but not from before the `earlier` readings.
+    pub fn downtime(&mut self, ids: Ids, earlier: Downtime, now: Instant) -> Downtime {
+        let failing = self.endpoints.get(ids.operation).health.downtime.since(earlier.failing, now);
+        Downtime { failing, refusing: self.group(ids).downtime.since(earlier.refusing, now) }
     }
 
-    pub fn release(&mut self, id: GroupId) {
+    pub fn queue_moved(&self, ticket: &Ticket) -> Option<Instant> {
+        self.pending[self.pending.binary_search_by_key(&ticket.number, |(number, _)| *number).ok()?].1
+    }
+
+    pub fn admit_at_once(&mut self, ids: Ids, claim: Claim, now: Instant) -> Option<Ticket> {
+        let group = self.group(ids);
+        let (in_flight, is_open) = (group.in_flight, group.queue.is_empty() && group.next(now) <= now);
+        let has_room = self.has_permit_for(in_flight) && self.endpoints.get(ids.operation).has_room();
+        (is_open && has_room && !self.ready.contains_key(&ids.operation)).then(|| self.admit(ids, claim, now))
+    }
+
+    pub fn enqueue(&mut self, ids: Ids, claim: Claim) -> (Turn, Arc<Waiter<Ticket>>) {
+        self.group(ids).queue.push(claim)
+    }
+
+    pub fn report(&mut self, ticket: &Ticket, mut feedback: Feedback, now: Instant) -> Blame {
+        let Ticket { ids, claim, number, number_in_group, sent } = ticket;
+        let index = self.pending.partition_point(|(pending, _)| pending < number);
+        self.pending.remove(index);
+        if feedback.is_response {
+            self.pending[index..].iter_mut().for_each(|(_, moved)| *moved = Some(now));
+        }
+
+        let Endpoint { window, health, limit_is_final } = self.endpoints.get(ids.operation);
+        let mut blame = Blame::Own;
+        window.settle(sent, feedback.is_response, now);
+        match feedback.signal {
+            Signal::Served => {
+                health.succeed(*number, claim.failures, now);
+                window.succeed(sent, now);
+            }
+            Signal::Failing | Signal::Unreachable => {
+                blame = health.fail(*number, claim.failures, sent.at, now);
+                window.fail(sent, !blame.tells_of_the_server(claim.failures), now);
+            }
+            Signal::RateLimited | Signal::InProgress => health.downtime.stop(now),
+            Signal::Unsent => {}
+        }
+        if *limit_is_final {
+            feedback = Feedback::UNSENT;
+        }
+        self.group(*ids).report((*number_in_group, sent.at), claim, feedback, now);
+        self.update(*ids, now);
+        blame
+    }
+
+    pub fn release(&mut self, ids: Ids) {
         self.in_flight -= 1;
-        self.group(id).in_flight -= 1;
-        self.update(id, Instant::now());
+        self.group(ids).in_flight -= 1;
+        self.update(ids, Instant::now());
     }
 
     /// Takes in a change to one group, and hands out the permits that are free.
-    pub fn update(&mut self, id: GroupId, now: Instant) {
-        self.rank(id, now, false);
-        while let Some(&(.., id)) = self.ready.first().filter(|_| self.in_flight < self.permits) {
-            self.in_flight += usize::from(self.group(id).admit_first(now).is_some());
-            self.rank(id, now, true);
+    pub fn update(&mut self, ids: Ids, now: Instant) {
+        self.rank(ids, now, false);
+        while let Some(ids) = self.next_group(now) {
+            let has_room = self.endpoints.get(ids.operation).has_room();
+            let group = self.group(ids);
+            if group.next(now) <= now
+                && let Some((claim, waiter)) = group.queue.pop(!has_room || group.is_paused(now))
+            {
+                _ = waiter.granted.set(self.admit(ids, claim, now));
+                waiter.wake.notify_one();
+            }
+            self.rank(ids, now, true);
         }
     }
 
-    fn rank(&mut self, id: GroupId, now: Instant, had_its_turn: bool) {
-        let next_turn = self.next_number();
-        let (group, rank) = self.groups.get_mut(&id).expect("a group outlives its calls");
-        let turn = rank.filter(|_| !had_its_turn).map_or(next_turn, |(_, turn, _)| turn);
-        let new = group.is_ready(now).then_some((group.in_flight, turn, id));
+    /// The group that may send now. Those that wait for their operation's next probe get a timer.
+    fn next_group(&mut self, now: Instant) -> Option<Ids> {
+        let mut best = None;
+        for (&operation, ranks) in self.ready.iter().take_while(|_| self.in_flight < self.permits) {
+            let (rank @ (in_flight, _, group), endpoint) = (*ranks.first()?, self.endpoints.get(operation));
+            let next = if endpoint.has_room() { now } else { endpoint.window.next_probe(in_flight == 0) };
+            if next > now {
+                self.groups.get(group).0.queue.set_alarm(next, now);
+            } else if best.is_none_or(|(best, _)| rank < best) {
+                best = Some((rank, Ids { operation, group }));
+            }
+        }
+        best.filter(|((in_flight, ..), _)| self.has_permit_for(*in_flight)).map(|(_, ids)| ids)
+    }
+
+    fn has_permit_for(&self, group_in_flight: usize) -> bool {
+        self.in_flight + usize::from(group_in_flight > 0 && self.permits >= SPARE_FROM) < self.permits
+    }
+
+    fn admit(&mut self, ids: Ids, claim: Claim, now: Instant) -> Ticket {
+        (self.in_flight, self.counter) = (self.in_flight + 1, self.counter + 1);
+        self.pending.push((self.counter, None));
+        let sent = self.endpoints.get(ids.operation).window.send(claim.weight, now);
+        Ticket { ids, claim, number: self.counter, number_in_group: self.group(ids).send(now), sent }
+    }
+
+    /// Puts a group in `ready` or takes it out. One that waits for its rate limit gets a timer.
+    fn rank(&mut self, ids: Ids, now: Instant, had_its_turn: bool) {
+        self.counter += 1;
+        let (group, rank) = self.groups.get(ids.group);
+        let next = (!group.queue.is_empty()).then(|| group.next(now));
+        if let Some(next) = next.filter(|next| *next > now) {
+            group.queue.set_alarm(next, now);
+            group.wake_hopeless(now);
+        }
+        let turn = rank.filter(|_| !had_its_turn).map_or(self.counter, |(_, turn, _)| turn);
+        let new = next.filter(|next| *next <= now).map(|_| (group.in_flight, turn, ids.group));
         if new != *rank {
-            rank.inspect(|old| _ = self.ready.remove(old));
-            self.ready.extend(new);
+            let ranks = self.ready.entry(ids.operation).or_default();
+            ranks.extend(new);
+            if rank.is_some_and(|old| ranks.remove(&old)) && ranks.is_empty() {
+                self.ready.remove(&ids.operation);
+            }
             *rank = new;
         }
+    }
+}
+
+/// Keeps each value while it has calls, and for [`MEMORY`] after. There may be any number of tenants.
+struct Table<T> {
+    /// With the number of its calls, and when the last one left.
+    entries: HashMap<u64, (T, usize, Instant)>,
+    sweep_at: usize,
+}
+
+impl<T> Table<T> {
+    fn new() -> Self {
+        Self { entries: HashMap::new(), sweep_at: 0 }
+    }
+
+    fn get(&mut self, id: u64) -> &mut T {
+        &mut self.entries.get_mut(&id).expect("an entry outlives its calls").0
+    }
+
+    fn join(&mut self, id: u64, now: Instant, new: impl Fn() -> T) {
+        let has_lapsed = |(_, calls, left): &(T, usize, Instant)| *calls == 0 && now - *left >= MEMORY;
+        if self.entries.len() >= self.sweep_at {
+            self.entries.retain(|_, entry| !has_lapsed(entry));
+            self.sweep_at = 2 * self.entries.len() + 256;
+        }
+        let entry = self.entries.entry(id).or_insert_with(|| (new(), 0, now));
+        if has_lapsed(entry) {
+            entry.0 = new();
+        }
+        entry.1 += 1;
+    }
+
+    fn leave(&mut self, id: u64, now: Instant) {
+        self.entries.entry(id).and_modify(|(_, calls, left)| (*calls, *left) = (*calls - 1, now));
     }
 }

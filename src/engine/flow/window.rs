@@ -1,127 +1,156 @@
-//! How many requests a group may have in flight, going by how the server takes them.
+//! How many requests of one operation may be in flight, going by failures and by latency.
 
 use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::feedback::Shed;
-use super::gate::{Closed, Gate, PATIENCE, TRUST};
-use crate::engine::backoff::jittered;
-use crate::engine::deadline::after;
-
-/// Against a loss of one for each request shed. Overload then settles at 1.5 requests a call, and faults that
-/// strike under a third of requests at random leave the window open, which halving would not.
-const GROWTH: f64 = 0.5;
+/// Until a success shows how fast the server is. Several clients with 100 each can bury a small one for minutes.
+const FIRST_CEILING: f64 = 5.0;
+const ONE_PERMIT: f64 = 1.0 / 32.0;
+const UNTESTED: [f64; 2] = [0.0, 0.5];
 const FASTEST_PROBE: Duration = Duration::from_millis(50);
-const SLOWEST_PROBE: Duration = Duration::from_secs(1);
-/// This many 429s in a row, each with a `Retry-After`, are the group's limit and not some call's own.
-const LIMITED_IN_A_ROW: u32 = 5;
-/// Lets the calls that wait out the same `Retry-After` get back to their places before the group goes on.
-const HEAD_START: Duration = Duration::from_millis(3);
+const SLOWEST_PROBE: Duration = Duration::from_millis(500);
+const NEWCOMERS_STALL: Duration = Duration::from_secs(1);
+const SHORTEST_STALL: Duration = Duration::from_secs(3);
+const LONGEST_STALL: Duration = Duration::from_secs(15);
+
+/// What a request counts for against the ceiling. The system's buffers hide a large body's progress on a slow link.
+pub(super) fn weight(body_len: u64) -> u32 {
+    1 + (body_len >> 16).min(4) as u32
+}
 
 pub(super) struct Window {
-    cap: f64,
-    size: f64,
-    /// The size at the last success. An outage says nothing of capacity, so this comes back after one.
-    healthy_size: f64,
-    probing: Option<Probing>,
-    /// Requests served since the last probe that succeeded.
-    served: u32,
-    limited_in_a_row: u32,
-    quota: Option<Quota>,
+    cap: usize,
+    /// A failure closes a permit, and reopening one costs a credit.
+    open: usize,
+    credit: f64,
+    /// The recent failure rate of permits that were open, and of reopened ones. Requests in flight count as
+    /// successes, since failures come back sooner.
+    failure_rates: [f64; 2],
+    /// How many were in flight when the last request to succeed was sent.
+    last_worked: usize,
+    /// The most weight that the server gets through in a tolerable time.
+    ceiling: f64,
+    fastest: Option<Duration>,
+    latency: Duration,
+    latest_served: Option<Instant>,
+    /// Requests with no response yet, and their weight.
+    pending: usize,
+    load: u32,
+    last_sent: Instant,
+    /// The last response, or the end of a time with nothing in flight.
+    quiet_since: Instant,
+    /// The first and the last failure since a success.
+    failing: Option<(Instant, Instant)>,
 }
 
-/// The window is down to one.
-struct Probing {
-    next: Instant,
-    since: Instant,
-    /// The last `Retry-After` of a 429, and when it ends.
-    rate_limit: Option<(Duration, Instant)>,
-}
-
-/// A limit that only `Retry-After` tells of will likely allow as many requests as it did the last time.
-struct Quota {
-    requests: u32,
-    expires: Instant,
+/// The window as one request left it.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Sent {
+    pub at: Instant,
+    weight: u32,
+    pending: usize,
+    load: u32,
+    has_reopened: bool,
 }
 
 impl Window {
-    pub fn new(cap: usize) -> Self {
-        let cap = cap as f64;
-        Self { cap, size: cap, healthy_size: cap, probing: None, served: 0, limited_in_a_row: 0, quota: None }
-    }
-
-    pub fn is_probing(&self) -> bool {
-        self.probing.is_some()
-    }
-
-    pub fn gate(&self, now: Instant, in_flight: usize, last_sent: Instant) -> Gate {
-        let allowed = self.allowed(now);
-        match &self.probing {
-            Some(probing) if now < probing.next => Gate::WaitUntil(probing.next),
-            Some(_) => Gate::Probe,
-            None if allowed >= self.cap || (in_flight + 1) as f64 <= allowed => Gate::Open,
-            // Stalled requests must not fill a small window for as long as they take to time out.
-            None if now < last_sent + PATIENCE => Gate::WaitUntil(last_sent + PATIENCE),
-            None => Gate::Open,
+    pub fn new(cap: usize, now: Instant) -> Self {
+        Self {
+            cap,
+            open: cap,
+            credit: cap as f64,
+            failure_rates: UNTESTED,
+            last_worked: cap,
+            ceiling: FIRST_CEILING,
+            fastest: None,
+            latency: Duration::ZERO,
+            latest_served: None,
+            pending: 0,
+            load: 0,
+            last_sent: now,
+            quiet_since: now,
+            failing: None,
         }
     }
 
-    pub fn closed(&self, now: Instant) -> Option<Closed> {
-        let Probing { next, rate_limit, .. } = self.probing.as_ref()?;
-        rate_limit
-            .filter(|(_, ends)| now < *ends.min(next))
-            .map(|(_, resets)| Closed { until: *next, resets })
+    pub fn has_room(&self) -> bool {
+        (self.pending < self.open || self.credit >= 1.0) && f64::from(self.load) < self.ceiling.round().max(1.0)
     }
 
-    pub fn grow(&mut self, now: Instant, was_probe: bool) {
-        // A request from before the limit was reached does not show that it has lifted.
-        match self.probing.take_if(|probing| was_probe || probing.rate_limit.is_none()) {
-            Some(Probing { rate_limit: Some((wait, _)), .. }) => {
-                self.quota = Some(Quota { requests: self.served, expires: now + wait.min(TRUST) });
-                (self.size, self.served) = (f64::from(self.served).clamp(1.0, self.cap), 0);
-            }
-            Some(_) if was_probe => (self.size, self.served) = (self.healthy_size, 0),
-            _ => {}
+    /// When one request may go although there is no room. `is_newcomer` means that its group has none in flight.
+    pub fn next_probe(&self, is_newcomer: bool) -> Instant {
+        if self.pending == 0 {
+            let (first, last) = self.failing.unwrap_or((self.quiet_since, self.quiet_since));
+            return last + (last - first).clamp(FASTEST_PROBE, SLOWEST_PROBE);
         }
-        self.limited_in_a_row = 0;
-        self.served = self.served.saturating_add(1);
-        self.size = (self.size + GROWTH).min(self.cap);
-        self.healthy_size = self.size;
+        // Those in flight may hang for reasons of their own, or be in a queue that each probe makes longer.
+        let silence = (self.last_sent - self.quiet_since).max(SHORTEST_STALL);
+        let stall = (self.latency * 2).max(if is_newcomer { NEWCOMERS_STALL } else { silence });
+        let stall = stall * self.load / self.pending as u32;
+        self.last_sent.max(self.quiet_since) + stall.min(LONGEST_STALL)
     }
 
-    /// `calls` is how many the group has.
-    pub fn shrink(&mut self, now: Instant, shed: Shed, was_probe: bool, calls: usize) {
-        let rate_limit = shed.retry_after.filter(|_| shed.is_rate_limit);
-        self.limited_in_a_row = self.limited_in_a_row.saturating_add(rate_limit.is_some().into());
-        let is_at_limit =
-            rate_limit.is_some() && (self.limited_in_a_row >= LIMITED_IN_A_ROW || self.quota(now).is_some());
-        self.size = if is_at_limit { 1.0 } else { (self.size - 1.0).max(1.0) };
-        if self.size > 1.0 && !self.is_probing() {
+    pub fn send(&mut self, weight: u32, now: Instant) -> Sent {
+        let has_reopened = self.pending >= self.open;
+        if has_reopened {
+            (self.open, self.credit) = (self.pending + 1, (self.credit - 1.0).max(0.0));
+        }
+        self.failure_rates[usize::from(has_reopened)] *= 1.0 - ONE_PERMIT;
+        if self.pending == 0 && self.failing.is_none() {
+            self.quiet_since = now;
+        }
+        (self.pending, self.load, self.last_sent) = (self.pending + 1, self.load + weight, now);
+        Sent { at: now, weight, pending: self.pending, load: self.load, has_reopened }
+    }
+
+    /// Comes before [`succeed`](Self::succeed) or [`fail`](Self::fail), and alone if the request shows neither.
+    pub fn settle(&mut self, sent: &Sent, is_response: bool, now: Instant) {
+        (self.pending, self.load) = (self.pending - 1, self.load - sent.weight);
+        if is_response {
+            self.quiet_since = now;
+        }
+    }
+
+    pub fn succeed(&mut self, sent: &Sent, now: Instant) {
+        let was_alone = sent.pending == 1;
+        // An outage says nothing of capacity.
+        if self.failing.take().is_some() && sent.has_reopened && was_alone {
+            (self.open, self.failure_rates) = (self.open.max(self.last_worked), UNTESTED);
+        } else {
+            self.last_worked = sent.pending;
+        }
+        // Under overload, reopened permits fail and the others do not. Under random faults, they do equally well.
+        let [usual, reopened] = self.failure_rates.map(|rate| 1.0 - rate);
+        let earned = (2.5 * reopened / usual.max(0.1)).clamp(0.25, 3.0);
+        self.credit = (self.credit + earned).min(self.cap as f64);
+
+        (self.latency, self.latest_served) = (now - sent.at, self.latest_served.max(Some(sent.at)));
+        self.fastest = Some(self.fastest.filter(|_| !was_alone).map_or(self.latency, |it| it.min(self.latency)));
+        let fits = self.fits(sent, now);
+        self.ceiling = if fits < f64::from(sent.load) { fits } else { self.ceiling.max(fits) };
+    }
+
+    /// A call's `own_fault` closes only a permit that was reopened beside others.
+    pub fn fail(&mut self, sent: &Sent, is_own_fault: bool, now: Instant) {
+        if is_own_fault && (!sent.has_reopened || sent.pending == 1) {
             return;
         }
-        let is_new = !self.is_probing();
-        let probing = self.probing.get_or_insert(Probing { next: now, since: now, rate_limit: None });
-        if is_new || was_probe {
-            // The pause doubles with the outage's age. The more calls are waiting, the less a probe costs each
-            // of them, and the more it is worth to notice the end soon.
-            let pause = (now - probing.since) / (1 + calls / 25).min(32) as u32;
-            probing.next = probing.next.max(now + jittered(pause.clamp(FASTEST_PROBE, SLOWEST_PROBE)));
-        }
-        if let Some(wait) = shed.retry_after {
-            probing.next = probing.next.max(now + wait.min(TRUST) + HEAD_START);
-            probing.rate_limit = rate_limit.map(|wait| (wait, after(now, wait)));
+        self.open = self.open.min(self.pending + 1).saturating_sub(1);
+        self.failing = Some((self.failing.map_or(now, |(first, _)| first), now));
+        let rate = &mut self.failure_rates[usize::from(sent.has_reopened)];
+        *rate = (*rate + ONE_PERMIT).min(1.0);
+        // A request that a later one has overtaken was in no queue.
+        let fits = self.fits(sent, now);
+        if fits < f64::from(sent.load) && self.latest_served.is_none_or(|latest| latest <= sent.at) {
+            self.ceiling = self.ceiling.min(fits);
         }
     }
 
-    fn quota(&self, now: Instant) -> Option<u32> {
-        self.quota.as_ref().filter(|quota| now < quota.expires).map(|quota| quota.requests)
-    }
-
-    /// Only one request goes beyond a quota, so that one 429 finds its end and not a window of them. If that
-    /// is served too, the window opens again from there.
-    fn allowed(&self, now: Instant) -> f64 {
-        let left = |quota: u32| f64::from(quota.abs_diff(self.served)) + 1.0;
-        self.quota(now).map_or(self.size, |quota| self.size.min(left(quota)))
+    /// The weight at which a request that has just ended would have taken a tolerable time.
+    fn fits(&self, sent: &Sent, now: Instant) -> f64 {
+        let fastest = self.fastest.unwrap_or_default();
+        let tolerance = (fastest * 3).min(fastest + Duration::from_secs(10)).max(Duration::from_secs(5));
+        f64::from(sent.load) * tolerance.div_duration_f64(now - sent.at)
     }
 }
