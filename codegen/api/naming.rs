@@ -4,8 +4,18 @@ use super::{Operation, Source};
 use crate::codegen::names::{Namespace, is_plural, singular, snake, words};
 use crate::codegen::schema::{Ty, Types};
 
-const CLIENT_METHODS: &[&str] =
-    &["batch", "builder", "clone", "from_env", "into", "request", "shutdown", "stats", "try_into", "with_api_key"];
+const CLIENT_METHODS: &[&str] = &[
+    "batch",
+    "builder",
+    "clone",
+    "from_env",
+    "into",
+    "request",
+    "shutdown",
+    "stats",
+    "try_into",
+    "with_api_key",
+];
 const HANDLE_METHODS: &[&str] = &["clone", "into", "try_into"];
 const PREPOSITIONS: &[&str] = &["as", "by", "for", "from", "in", "into", "of", "on", "to", "with"];
 

@@ -92,7 +92,11 @@ pub(super) struct Budget {
 }
 
 impl Budget {
-    pub fn new(deadline: Option<Duration>, batch_start: Option<Instant>, host_exists: Arc<AtomicBool>) -> Self {
+    pub fn new(
+        deadline: Option<Duration>,
+        batch_start: Option<Instant>,
+        host_exists: Arc<AtomicBool>,
+    ) -> Self {
         Self {
             start: Instant::now(),
             deadline,

@@ -1,8 +1,8 @@
 //! What a batch and the engine tell each other.
 
-use std::sync::{Arc, OnceLock};
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 use std::task::Waker;
 
 use futures_util::task::AtomicWaker;

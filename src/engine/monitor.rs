@@ -81,7 +81,8 @@ impl Monitor {
     fn unserved(&self, request: &Request, since: Instant, grace: Duration) -> Option<Duration> {
         let (mut operations, now) = (lock(&self.operations), Instant::now());
         let status = operations.entry(request.operation.name).or_default();
-        let lasted = now - *status.unserved_since.get_or_insert(since.max(status.last_served.unwrap_or(since)));
+        let lasted =
+            now - *status.unserved_since.get_or_insert(since.max(status.last_served.unwrap_or(since)));
         let is_due = lasted >= grace && status.last_warning.is_none_or(|last| now - last >= BETWEEN_WARNINGS);
         is_due.then(|| {
             (status.last_warning, status.is_announced) = (Some(now), true);

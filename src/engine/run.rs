@@ -1,6 +1,6 @@
 //! The loop that every call runs: queue, send, decide, wait.
 
-use std::pin::{Pin, pin};
+use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, SystemTime};
@@ -74,7 +74,8 @@ impl Invocation {
         };
         history.key.clone_from(&request.key);
         let (rules, tasks) = (Rules::of(&request), engine.tasks.clone());
-        let budget = Budget::new(settings.deadline, lane.as_ref().map(Lane::start), engine.host_exists.clone());
+        let budget =
+            Budget::new(settings.deadline, lane.as_ref().map(Lane::start), engine.host_exists.clone());
         let run = Box::new(Run {
             engine,
             request,
@@ -152,7 +153,7 @@ impl Run {
         let (mut last, mut retrying) = (None::<Failure>, None);
         loop {
             let queued_at = Instant::now();
-            let (permit, downtime) = match self.unless_stopped(pin!(place.acquire(&self.budget))).await {
+            let (permit, downtime) = match self.unless_stopped(place.acquire(&self.budget)).await {
                 Some(Ok(granted)) if self.stop().is_none() => granted,
                 Some(Err(too_late)) => return Err(self.not_admitted(too_late, last)),
                 _ => return Err(stopped(self.stop().unwrap_or_else(Failure::shutdown), last)),
@@ -173,7 +174,7 @@ impl Run {
             let (failure, decision, length, wait) = planned?;
             last = Some(failure);
             retrying = retrying.or_else(|| self.lane.as_ref().map(Lane::count_as_retrying));
-            self.unless_stopped(pin!(sleep(length))).await;
+            self.unless_stopped(sleep(length)).await;
             if wait == Wait::Requested {
                 place.has_waited_as_asked(length);
             }
@@ -208,7 +209,8 @@ impl Run {
             Err(failed) => failed.failure.response.as_ref().map(|response| response.head.status),
         };
         // Only a host that exists can leave a request waiting.
-        let has_hung = failed.is_some_and(|it| it.event == Event::Lost && it.failure.kind == ErrorKind::Timeout);
+        let has_hung =
+            failed.is_some_and(|it| it.event == Event::Lost && it.failure.kind == ErrorKind::Timeout);
         if has_hung || status.is_some() && failed.is_none_or(|failed| failed.event != Event::Foreign) {
             engine.host_exists.store(true, Relaxed);
         }
@@ -247,7 +249,10 @@ impl Run {
             is_widespread: matches!(blame, Blame::Outage | Blame::Luck),
         });
         self.faults += u32::from(decision == Decision::Retry);
-        if decision == Decision::Stop || policy.never || decision == Decision::Retry && self.faults >= policy.max_faults() {
+        if decision == Decision::Stop
+            || policy.never
+            || decision == Decision::Retry && self.faults >= policy.max_faults()
+        {
             return Err(failure);
         }
         if let Some(stop) = self.stop() {
@@ -259,7 +264,9 @@ impl Run {
             _ if event == Event::Unprocessed && before != Some(event) => Duration::ZERO,
             // Flow control sets the pace, and the call should be ready when its turn comes.
             Blame::Luck if policy.backoff.is_none() && decision == Decision::Requeue => policy.wait_after(0),
-            Blame::Outage if policy.backoff.is_none() && decision == Decision::Requeue => policy.wait_after(3),
+            Blame::Outage if policy.backoff.is_none() && decision == Decision::Requeue => {
+                policy.wait_after(3)
+            }
             _ => {
                 self.doublings += 1;
                 policy.wait_after(self.doublings - 1)
@@ -274,7 +281,12 @@ impl Run {
             None => Wait::Shared,
         };
         if let Err(limit) = self.budget.afford(length, wait) {
-            return Err(self.give_up(failure, limit, Some(length), format!("a wait of {length:.1?} would pass {limit}")));
+            return Err(self.give_up(
+                failure,
+                limit,
+                Some(length),
+                format!("a wait of {length:.1?} would pass {limit}"),
+            ));
         }
         trace::retry(event, &failure, self.history.attempts, length);
         Ok((failure, decision, length, wait))
@@ -288,7 +300,9 @@ impl Run {
         self.lane.as_ref()?.has_given_up().then(|| Failure::new(ErrorKind::Shutdown, "its batch has halted"))
     }
 
-    async fn unless_stopped<F: Future>(&self, wait: Pin<&mut F>) -> Option<F::Output> {
+    async fn unless_stopped<F: Future>(&self, wait: F) -> Option<F::Output> {
+        // Pinned, so that a queued call has room for it once and not in each layer.
+        let wait = pin!(wait);
         let wait = self.engine.stopping.run_until_cancelled(wait);
         match &self.lane {
             Some(lane) => lane.unless_given_up(wait).await?,
@@ -297,7 +311,11 @@ impl Run {
     }
 
     fn not_admitted(&mut self, TooLate { limit, retry_after }: TooLate, last: Option<Failure>) -> Failure {
-        let why = if last.is_some() { format!("no retry fits in {limit}") } else { "it was still in the client's queue".into() };
+        let why = if last.is_some() {
+            format!("no retry fits in {limit}")
+        } else {
+            "it was still in the client's queue".into()
+        };
         let failure = last.unwrap_or_else(|| {
             let cause = match retry_after {
                 Some(wait) => format!("the rate limit is used up for {wait:.1?}, which is past {limit}"),
@@ -305,7 +323,12 @@ impl Run {
             };
             Failure::new(ErrorKind::Timeout, cause)
         });
-        self.give_up(Failure { retry_after: retry_after.or(failure.retry_after), ..failure }, limit, None, why)
+        self.give_up(
+            Failure { retry_after: retry_after.or(failure.retry_after), ..failure },
+            limit,
+            None,
+            why,
+        )
     }
 
     fn give_up(&mut self, failure: Failure, limit: Limit, wait: Option<Duration>, why: String) -> Failure {

@@ -18,7 +18,9 @@ fn no_call_is_lost_and_little_time_is_wasted() {
     let (first, count) = (setting("FIRST_SEED", 0), setting("WORLDS", 2 * FAMILIES.len() as u64));
     let trials: Vec<_> = (first..first + count).map(|seed| Trial::run::<Client>(World::draw(seed))).collect();
 
-    println!("family    worlds  losing  time: median  95th   worst  requests: median   worst  beside a batch");
+    println!(
+        "family    worlds  losing  time: median  95th   worst  requests: median   worst  beside a batch"
+    );
     let mut most_requests = 0.0_f64;
     for family in FAMILIES {
         let trials: Vec<_> = trials.iter().filter(|trial| trial.world.family == *family).cloned().collect();
@@ -26,7 +28,8 @@ fn no_call_is_lost_and_little_time_is_wasted() {
     }
     let Summary { time, requests, beside_a_batch } = Summary::print("all", &trials);
 
-    let failed: Vec<_> = trials.iter().filter(|trial| trial.lost > 0 || trial.times_the_floor > 3.0).collect();
+    let failed: Vec<_> =
+        trials.iter().filter(|trial| trial.lost > 0 || trial.times_the_floor > 3.0).collect();
     assert!(failed.is_empty(), "{failed:#?}");
     assert!(time[0] <= 1.15 && requests[0] <= 1.4);
     // A small sample says little about its tail, or about one family.
@@ -43,7 +46,8 @@ struct Summary {
 
 impl Summary {
     fn print(name: &str, trials: &[Trial]) -> Self {
-        let time = [0.5, 0.95, 1.0].map(|share| percentile(trials.iter().map(|it| it.times_the_floor), share));
+        let time =
+            [0.5, 0.95, 1.0].map(|share| percentile(trials.iter().map(|it| it.times_the_floor), share));
         let requests = [0.5, 1.0].map(|share| percentile(trials.iter().map(|it| it.requests_a_call), share));
         let beside_a_batch = percentile(trials.iter().filter_map(|it| it.beside_a_batch), 0.5);
         let (worlds, losing) = (trials.len(), trials.iter().filter(|it| it.lost > 0).count());

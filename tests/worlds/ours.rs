@@ -15,7 +15,12 @@ impl Contender for Client {
         let service = tower::service_fn(move |request: http::Request<reqwest::Body>| {
             server.clone().respond(request.try_into().unwrap()).map(Ok::<_, Infallible>)
         });
-        Client::builder().api_key("simulated").base_url("http://localhost").transport(service).build().unwrap()
+        Client::builder()
+            .api_key("simulated")
+            .base_url("http://localhost")
+            .transport(service)
+            .build()
+            .unwrap()
     }
 
     fn for_tenant(&self, api_key: &str) -> Self {
@@ -31,7 +36,11 @@ impl Contender for Client {
     }
 
     fn batch(self, calls: Vec<usize>) -> LocalBoxStream<'static, (usize, bool)> {
-        let rows = calls.into_iter().map(|call| (call.to_string(), CreateEnvelope::new(format!("{CALL}{call}"))));
-        self.envelopes().create_many(rows).map(|(id, result)| (id.parse().unwrap(), result.is_ok())).boxed_local()
+        let rows =
+            calls.into_iter().map(|call| (call.to_string(), CreateEnvelope::new(format!("{CALL}{call}"))));
+        self.envelopes()
+            .create_many(rows)
+            .map(|(id, result)| (id.parse().unwrap(), result.is_ok()))
+            .boxed_local()
     }
 }

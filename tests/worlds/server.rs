@@ -86,7 +86,7 @@ impl State {
         let reject = |status, retry_after| Some(Reply { after: REJECTION, status, retry_after });
         let latency = self.world.latency * (0.7 + 0.6 * self.rng.f64());
 
-        if let Some(outage) = self.world.outage.as_ref().filter(|outage| outage.during.contains(&now)) {
+        if let Some(outage) = self.world.outage.as_ref().filter(|outage| outage.time_left(now).is_some()) {
             return reject(outage.status, None);
         }
         if let Some(limit) = self.world.limit
@@ -124,11 +124,14 @@ impl State {
     /// Counts a request, or gives the time until the limit has room for one.
     fn count(&mut self, limit: Limit, now: f64) -> Option<f64> {
         let (period, until) = match limit.kind {
-            Limiter::Fixed { period, phase } => (period, (((now + phase) / period).floor() + 1.0) * period - phase),
+            Limiter::Fixed { period, phase } => {
+                (period, (((now + phase) / period).floor() + 1.0) * period - phase)
+            }
             Limiter::Sliding { period } => (period, now + period),
             Limiter::Bucket { burst } => {
-                let full_at = self.bucket_full_at.max(now) + 1.0 / limit.per_second;
-                let wait = full_at - now - burst / limit.per_second;
+                let per_second = limit.per_second_at(now);
+                let full_at = self.bucket_full_at.max(now) + 1.0 / per_second;
+                let wait = full_at - now - burst / per_second;
                 if wait > 1e-9 {
                     return Some(wait);
                 }

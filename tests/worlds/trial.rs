@@ -93,13 +93,22 @@ fn work<C: Contender>(world: &World, index: usize, client: &C) -> LocalBoxStream
         sleep(Duration::from_millis(delay)).await;
         if workload == Workload::Batch {
             let share = |tenant| calls.iter().copied().skip(tenant).step_by(tenants.len()).collect();
-            let batches = tenants.iter().enumerate().map(|(tenant, client)| client.clone().batch(share(tenant)));
+            let batches =
+                tenants.iter().enumerate().map(|(tenant, client)| client.clone().batch(share(tenant)));
             return stream::select_all(batches).boxed_local();
         }
         let start = |(call, client): (usize, C)| async move {
-            (call, if workload == Workload::Reads { client.read(call).await } else { client.create(call).await })
+            (
+                call,
+                if workload == Workload::Reads { client.read(call).await } else { client.create(call).await },
+            )
         };
-        calls.into_iter().zip(tenants.into_iter().cycle()).map(start).collect::<FuturesUnordered<_>>().boxed_local()
+        calls
+            .into_iter()
+            .zip(tenants.into_iter().cycle())
+            .map(start)
+            .collect::<FuturesUnordered<_>>()
+            .boxed_local()
     };
     stream::once(begin).flatten().boxed_local()
 }

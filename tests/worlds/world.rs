@@ -14,7 +14,7 @@ pub const REJECTION: f64 = 0.005;
 
 pub const FAMILIES: &[&str] = &[
     "clean", "shed", "queue", "noise", "poison", "outage", "fixed", "sliding", "bucket", "freeze", "clients",
-    "tenants", "mixed",
+    "tenants", "mixed", "slow", "flapping", "shifting",
 ];
 
 #[derive(Debug, Clone, Default)]
@@ -72,7 +72,16 @@ pub struct Poison {
 #[derive(Debug, Clone)]
 pub struct Outage {
     pub during: Range<f64>,
+    pub repeats_every: Option<f64>,
     pub status: u16,
+}
+
+impl Outage {
+    /// How long it will last from `now`, if the server is down.
+    pub fn time_left(&self, now: f64) -> Option<f64> {
+        let (Range { start, end }, every) = (&self.during, self.repeats_every.unwrap_or(f64::INFINITY));
+        Some(end - start - (now - start) % every).filter(|left| now >= *start && *left > 0.0)
+    }
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -80,6 +89,14 @@ pub struct Limit {
     pub kind: Limiter,
     pub per_second: f64,
     pub names_a_wait: bool,
+    /// When the rate changes, and by what factor.
+    pub shift: Option<(f64, f64)>,
+}
+
+impl Limit {
+    pub fn per_second_at(&self, now: f64) -> f64 {
+        self.per_second * self.shift.filter(|(at, _)| now >= *at).map_or(1.0, |(_, factor)| factor)
+    }
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -101,6 +118,7 @@ impl World {
             "clients" => vec![pick(rng, ["shed", "queue", "fixed", "sliding", "bucket"]), "clients"],
             "tenants" => vec!["shed", "tenants"],
             "mixed" => vec![pick(rng, ["fixed", "sliding", "bucket"]), "noise", "poison", "outage"],
+            "shifting" => vec!["bucket", "shift"],
             _ => vec![family],
         };
         for trouble in troubles {
@@ -131,7 +149,8 @@ impl World {
             }
             "outage" => {
                 let (start, status) = (pick(rng, [0.0, moment, moment]), pick(rng, [500, 502, 503, 521]));
-                self.outage = Some(Outage { during: start..start + size(rng, 3.0, 90.0), status });
+                self.outage =
+                    Some(Outage { during: start..start + size(rng, 3.0, 90.0), repeats_every: None, status });
             }
             "fixed" | "sliding" => {
                 let period = pick(rng, [1.0, 5.0, 10.0, 60.0]);
@@ -140,12 +159,21 @@ impl World {
                     _ => Limiter::Sliding { period },
                 };
                 let per_second = size(rng, 3.0, 800.0).round() / period;
-                self.limit = Some(Limit { kind, per_second, names_a_wait: rng.u8(..4) > 0 });
+                self.limit = Some(Limit { kind, per_second, names_a_wait: rng.u8(..4) > 0, shift: None });
             }
             "bucket" => {
                 let kind = Limiter::Bucket { burst: size(rng, 1.0, 50.0).round() };
                 let per_second = size(rng, 3.0, 100.0);
-                self.limit = Some(Limit { kind, per_second, names_a_wait: rng.u8(..4) > 0 });
+                self.limit = Some(Limit { kind, per_second, names_a_wait: rng.u8(..4) > 0, shift: None });
+            }
+            "slow" => self.latency = size(rng, 2.0, 20.0),
+            "flapping" => {
+                let (down, status) = (size(rng, 0.5, 10.0), pick(rng, [500, 502, 503, 521]));
+                let repeats_every = Some(down + size(rng, 3.0, 20.0));
+                self.outage = Some(Outage { during: moment..moment + down, repeats_every, status });
+            }
+            "shift" => {
+                self.limit.iter_mut().for_each(|limit| limit.shift = Some((moment, size(rng, 0.1, 10.0))))
             }
             "freeze" => self.freeze = Some(moment),
             "clients" => self.clients = count(rng, 2.0, 10.0),
@@ -155,18 +183,18 @@ impl World {
         self.calls = self.calls_for_its_size();
     }
 
-    /// Enough for 40 s of work, or four periods of a limit, or 150 s of a queue.
+    /// Enough for 40 s or 20 rounds of work, or four periods of a limit, or 150 s of a queue.
     fn calls_for_its_size(&self) -> usize {
         let seconds = match self.limit.map(|limit| limit.kind) {
             Some(Limiter::Fixed { period, .. } | Limiter::Sliding { period }) => f64::max(40.0, 4.0 * period),
             _ if self.queue.is_some() => 150.0,
-            _ => 40.0,
+            _ => f64::max(40.0, 20.0 * self.latency),
         };
         ((seconds * self.calls_a_second()) as usize).clamp(150, 5000)
     }
 
     fn calls_a_second(&self) -> f64 {
-        f64::min(self.at_once() as f64 / self.seconds_a_call(), self.calls_allowed_a_second())
+        f64::min(self.at_once() as f64 / self.seconds_a_call(), self.calls_allowed_a_second(0.0))
     }
 
     fn at_once(&self) -> usize {
@@ -180,8 +208,8 @@ impl World {
         self.latency + share / (1.0 - share) * if is_slow { self.latency } else { REJECTION }
     }
 
-    fn calls_allowed_a_second(&self) -> f64 {
-        self.limit.map_or(f64::INFINITY, |limit| limit.per_second * (1.0 - self.noise.share))
+    fn calls_allowed_a_second(&self, now: f64) -> f64 {
+        self.limit.map_or(f64::INFINITY, |limit| limit.per_second_at(now) * (1.0 - self.noise.share))
     }
 
     /// How the call always fails, if it does.
@@ -193,12 +221,15 @@ impl World {
     /// The time in which a client that knew the world, and sent evenly, would finish the healthy calls. It cannot
     /// tell a poisoned call from outside, so it sends each of them once.
     pub fn floor(&self) -> f64 {
-        let micros = |seconds: f64| (seconds * 1e6) as u64;
+        let (micros, seconds) =
+            (|seconds: f64| (seconds * 1e6).ceil() as u64, |micros: u64| micros as f64 / 1e6);
         let mut free_at: BinaryHeap<_> = (0..self.at_once()).map(|_| Reverse(0)).collect();
         let (mut next, mut end) = (0, 0);
         for call in 0..self.calls {
-            let start = free_at.pop().expect("there is room for a request").0.max(next);
-            next = start + micros(1.0 / self.calls_allowed_a_second());
+            let ready = free_at.pop().expect("there is room for a request").0.max(next);
+            let down_for = self.outage.as_ref().and_then(|outage| outage.time_left(seconds(ready)));
+            let start = ready + down_for.map_or(0, micros);
+            next = start + micros(1.0 / self.calls_allowed_a_second(seconds(start)));
             let takes = match self.poison_of(call) {
                 Some(Poison { status: None, .. }) => ATTEMPT_TIMEOUT,
                 Some(_) => REJECTION,
@@ -209,7 +240,7 @@ impl World {
             };
             free_at.push(Reverse(start + micros(takes)));
         }
-        end as f64 / 1e6 + self.outage.as_ref().map_or(0.0, |outage| outage.during.end - outage.during.start)
+        seconds(end)
     }
 }
 

@@ -62,7 +62,9 @@ impl<Grant> Group<Grant> {
     }
 
     pub fn opens_too_late_for(&self, claim: &Claim, now: Instant) -> bool {
-        claim.cutoff.is_some_and(|cutoff| self.pacing.closed(now).is_some_and(|closed| closed.until >= cutoff))
+        claim
+            .cutoff
+            .is_some_and(|cutoff| self.pacing.closed(now).is_some_and(|closed| closed.until >= cutoff))
     }
 
     /// Has a call that waits in vain find that out. When it leaves, this runs again for the next.
@@ -84,7 +86,13 @@ impl<Grant> Group<Grant> {
         number
     }
 
-    pub fn report(&mut self, (number, sent): (u64, Instant), claim: &Claim, feedback: Feedback, now: Instant) {
+    pub fn report(
+        &mut self,
+        (number, sent): (u64, Instant),
+        claim: &Claim,
+        feedback: Feedback,
+        now: Instant,
+    ) {
         self.pending -= 1;
         self.probe.take_if(|(probe, _)| *probe == number);
         self.pacing.learn(feedback.usage, sent, now);

@@ -99,9 +99,13 @@ impl Place<'_> {
                 {
                     self.queued = None;
                     let (claim, blame) = (&mut self.claim, &mut self.blame);
-                    return Ok((Permit { flow: self.flow, ticket, claim, blame, is_reported: false }, downtime));
+                    return Ok((
+                        Permit { flow: self.flow, ticket, claim, blame, is_reported: false },
+                        downtime,
+                    ));
                 }
-                let (turn, waiter) = self.queued.get_or_insert_with(|| scheduler.enqueue(self.ids, self.claim));
+                let (turn, waiter) =
+                    self.queued.get_or_insert_with(|| scheduler.enqueue(self.ids, self.claim));
                 scheduler.update(self.ids, now);
                 let alarm = scheduler.group(self.ids).queue.alarm_of(*turn);
                 (waiter.clone(), alarm.map_or(cutoff, |alarm| alarm.min(cutoff)))

@@ -73,7 +73,8 @@ impl<Grant> Queue<Grant> {
     /// Puts a call at the back of its lane.
     pub fn push(&mut self, claim: Claim) -> (Turn, Arc<Waiter<Grant>>) {
         // Or the few rows that hang would soon hold all of a batch's permits.
-        let (lane, stride) = if claim.is_costly && claim.lane != 0 { (!claim.lane, 100) } else { (claim.lane, 1) };
+        let (lane, stride) =
+            if claim.is_costly && claim.lane != 0 { (!claim.lane, 100) } else { (claim.lane, 1) };
         let last = self.last_rounds.entry(lane).or_default();
         *last = self.round.max(*last) + stride;
         let turn = (*last, lane);

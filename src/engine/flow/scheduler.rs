@@ -82,7 +82,11 @@ impl Scheduler {
     pub fn join(&mut self, ids: Ids, operation: &Operation) -> Downtime {
         let (now, limit_is_final) = (Instant::now(), operation.rate_limit_is_final);
         let window = || Window::new(self.permits, now);
-        self.endpoints.join(ids.operation, now, || Endpoint { window: window(), health: Health::default(), limit_is_final });
+        self.endpoints.join(ids.operation, now, || Endpoint {
+            window: window(),
+            health: Health::default(),
+            limit_is_final,
+        });
         let is_limited = operation.limit_group.is_some() && !limit_is_final;
         self.groups.join(ids.group, now, || (Group::new(is_limited, now), None));
         self.readings(ids, now)

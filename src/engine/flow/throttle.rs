@@ -55,7 +55,17 @@ struct Shut {
 impl Throttle {
     pub fn new(now: Instant) -> Self {
         let samples = VecDeque::new();
-        Self { sent: 0, last_sent: now, refused: 0, waits: Default::default(), accepted: 0, samples, period: SECOND, pace: None, shut: None }
+        Self {
+            sent: 0,
+            last_sent: now,
+            refused: 0,
+            waits: Default::default(),
+            accepted: 0,
+            samples,
+            period: SECOND,
+            pace: None,
+            shut: None,
+        }
     }
 
     pub fn paused_until(&self, now: Instant) -> Option<Instant> {
@@ -100,7 +110,9 @@ impl Throttle {
             (Some(Shut { paused_until: Some(until), .. }), Some(pace)) if sent < until => {
                 (pace.next, pace.probe_gap) = (sent, SECOND);
             }
-            (Some(Shut { paused_until: None, since, .. }), _) => self.period = self.period.max(sent - since).min(TRUST),
+            (Some(Shut { paused_until: None, since, .. }), _) => {
+                self.period = self.period.max(sent - since).min(TRUST)
+            }
             _ => {}
         }
     }
@@ -116,9 +128,15 @@ impl Throttle {
             return;
         }
 
-        let (wait, was_probe) = (self.waits.into_iter().fold(TRUST, Duration::min), self.is_probe(number, sent));
+        let (wait, was_probe) =
+            (self.waits.into_iter().fold(TRUST, Duration::min), self.is_probe(number, sent));
         self.period = self.period.max(wait);
-        let pace = self.pace.get_or_insert(Pace { next: now, last_needed: now, after: self.sent, probe_gap: SECOND });
+        let pace = self.pace.get_or_insert(Pace {
+            next: now,
+            last_needed: now,
+            after: self.sent,
+            probe_gap: SECOND,
+        });
         pace.last_needed = now;
         if was_probe {
             pace.probe_gap = (pace.probe_gap * 4).min(TRUST);
@@ -152,7 +170,8 @@ impl Throttle {
     /// The time between two requests.
     fn interval(&self, pace: &Pace, now: Instant) -> Duration {
         let rate = |span: Duration| {
-            self.accepted_in(span, now).max(1) as f64 / (now - self.samples[0].0).clamp(self.period, span).as_secs_f64()
+            self.accepted_in(span, now).max(1) as f64
+                / (now - self.samples[0].0).clamp(self.period, span).as_secs_f64()
         };
         let rate = rate(self.period * 2).max(rate(self.period));
         // The multiple falls from 2 to 1.1 as more of the last 20 paced requests were refused.

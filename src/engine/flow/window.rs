@@ -75,7 +75,8 @@ impl Window {
     }
 
     pub fn has_room(&self) -> bool {
-        (self.pending < self.open || self.credit >= 1.0) && f64::from(self.load) < self.ceiling.round().max(1.0)
+        (self.pending < self.open || self.credit >= 1.0)
+            && f64::from(self.load) < self.ceiling.round().max(1.0)
     }
 
     /// When one request may go although there is no room. `is_newcomer` means that its group has none in flight.
@@ -126,7 +127,8 @@ impl Window {
         self.credit = (self.credit + earned).min(self.cap as f64);
 
         (self.latency, self.latest_served) = (now - sent.at, self.latest_served.max(Some(sent.at)));
-        self.fastest = Some(self.fastest.filter(|_| !was_alone).map_or(self.latency, |it| it.min(self.latency)));
+        self.fastest =
+            Some(self.fastest.filter(|_| !was_alone).map_or(self.latency, |it| it.min(self.latency)));
         let fits = self.fits(sent, now);
         self.ceiling = if fits < f64::from(sent.load) { fits } else { self.ceiling.max(fits) };
     }
