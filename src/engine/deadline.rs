@@ -149,13 +149,15 @@ impl Budget {
 
     /// Takes a wait out of the budget, or gives the limit that it would pass.
     pub fn afford(&mut self, length: Duration, wait: Wait) -> Result<(), Limit> {
+        if self.deadline.is_none() && length > DEFAULT_DEADLINE {
+            return Err(Limit::Deadline(DEFAULT_DEADLINE));
+        }
         if let Some((_, limit)) = self.fixed_cutoff().filter(|(at, _)| after(Instant::now(), length) >= *at) {
             return Err(limit);
         }
         let take = |left: &mut u32| left.checked_sub(1).map(|less| *left = less).is_some();
         let is_excused = match wait {
             _ if self.deadline.is_some() => return Ok(()),
-            _ if length > DEFAULT_DEADLINE => false,
             Wait::Requested => take(&mut self.waits_left),
             Wait::InProgress => take(&mut self.conflicts_left),
             Wait::Shared => true,

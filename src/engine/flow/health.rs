@@ -10,8 +10,10 @@ const RECENT_CALLS: f64 = 512.0;
 const BENEFIT_OF_DOUBT: f64 = 16.0;
 /// Below this share, ten attempts are enough for any call that is only unlucky.
 const WIDESPREAD: f64 = 0.2;
-/// A run of failures that chance gives less often than this is no bad luck.
+/// A run of failures that chance gives less often than this is no bad luck. Flow control may give up on a call long
+/// before the call itself does.
 const UNLIKELY: f64 = 1e-6;
+const SUSPICIOUS: f64 = 1e-2;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(in crate::engine) enum Blame {
@@ -24,11 +26,14 @@ pub(in crate::engine) enum Blame {
     Own,
 }
 
-impl Blame {
-    /// Once a call has had two `failures` before, more of them tell of that call, unless all calls fail.
-    pub(super) fn tells_of_the_server(self, failures: u32) -> bool {
-        failures < 2 || matches!(self, Self::Outage | Self::Unclear)
-    }
+/// What a failure is evidence of.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Evidence {
+    /// No request sent after it has succeeded, so it may have been in a queue that is too long.
+    OfAStall,
+    OfLoad,
+    /// The call has failed more often than others do.
+    OfTheCall,
 }
 
 /// Requests are known by their numbers, which rise as they are sent.
@@ -54,24 +59,28 @@ impl Health {
         self.downtime.stop(now);
     }
 
-    pub fn fail(&mut self, number: u64, failures: u32, sent: Instant, now: Instant) -> Blame {
+    pub fn fail(&mut self, number: u64, failures: u32, sent: Instant, now: Instant) -> (Blame, Evidence) {
         if failures == 0 {
             self.first_failures[0] = self.first_failures[0].max(number);
             self.first_failures.sort_unstable();
             self.count_call(1.0);
         }
+        let share = (self.failed_calls / (self.calls + BENEFIT_OF_DOUBT)).min(0.6);
+        let (chance, is_overtaken) = (share.powf(failures.into()), number < self.latest_served);
         // Failures come back sooner than successes, so for a moment any few look like an outage.
         let has_lasted = self.downtime.since(Duration::ZERO, now).max(now - sent) >= Duration::from_secs(1);
-        let blame = match self.failed_calls / (self.calls + BENEFIT_OF_DOUBT) {
-            _ if self.first_failures[0].min(number) > self.latest_served && has_lasted => Blame::Outage,
-            share if share > WIDESPREAD && share.min(0.6).powf(failures.into()) > UNLIKELY => Blame::Luck,
+        let strikes_all = self.first_failures[0] > self.latest_served && !is_overtaken;
+        let blame = match () {
+            _ if strikes_all && has_lasted => Blame::Outage,
+            _ if share > WIDESPREAD && chance > UNLIKELY => Blame::Luck,
             _ if self.latest_served == 0 => Blame::Unclear,
             _ => Blame::Own,
         };
-        if blame.tells_of_the_server(failures) {
-            self.downtime.run(sent, now);
+        if chance < SUSPICIOUS && blame != Blame::Outage && self.latest_served > 0 {
+            return (blame, Evidence::OfTheCall);
         }
-        blame
+        self.downtime.run(sent, now);
+        (blame, if is_overtaken { Evidence::OfLoad } else { Evidence::OfAStall })
     }
 
     fn count_call(&mut self, failed: f64) {

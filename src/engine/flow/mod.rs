@@ -162,7 +162,10 @@ impl<'a> Permit<'a> {
         *self.blame = lock(&self.flow.0).report(&self.ticket, feedback, now);
         self.claim.attempts += 1;
         self.claim.is_costly = *self.blame == Blame::Own && now - self.ticket.sent.at >= LONG_ATTEMPT;
-        self.claim.failures += u32::from(matches!(feedback.signal, Signal::Failing | Signal::Unreachable));
+        // An outage says nothing against the call.
+        if matches!(feedback.signal, Signal::Failing | Signal::Unreachable) {
+            self.claim.failures = (self.claim.failures + u32::from(*self.blame != Blame::Outage)).max(1);
+        }
     }
 }
 

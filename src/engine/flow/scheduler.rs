@@ -151,8 +151,9 @@ impl Scheduler {
                 window.succeed(sent, now);
             }
             Signal::Failing | Signal::Unreachable => {
-                blame = health.fail(*number, claim.failures, sent.at, now);
-                window.fail(sent, !blame.tells_of_the_server(claim.failures), now);
+                let evidence;
+                (blame, evidence) = health.fail(*number, claim.failures, sent.at, now);
+                window.fail(sent, evidence, now);
             }
             Signal::RateLimited | Signal::InProgress => health.downtime.stop(now),
             Signal::Unsent => {}

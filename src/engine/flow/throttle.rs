@@ -177,6 +177,6 @@ impl Throttle {
         // The multiple falls from 2 to 1.1 as more of the last 20 paced requests were refused.
         let refused = (self.refused & ((1 << (self.sent - pace.after).min(20)) - 1)).count_ones();
         let multiple = (2.0 - 0.06 * f64::from(refused)).max(1.1);
-        SECOND.div_f64(rate * multiple).min(self.period / 2)
+        SECOND.div_f64(rate * multiple)
     }
 }
