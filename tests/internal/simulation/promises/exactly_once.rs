@@ -242,12 +242,12 @@ const OVERTAKEN: &str = "doubled under the caller's externalId, in a race with a
 fn excuse(way: Way, first: &Effect, second: &Effect) -> Option<&'static str> {
     match (way, first.followed_by_5xx?) {
         (OptedOut, _) => Some("doubled under auto_external_id(false)"),
+        (OwnId, _) if second.request.number < first.request.number => Some(OVERTAKEN),
         (OwnId, 503) => Some("doubled under the caller's externalId, after a 503"),
         // The server has no way to ask for a replay that does not run the request if the key has just come free.
         (OwnId, _) if second.request.asks_for_a_replay => {
             Some("doubled under the caller's externalId, in a race with the request for a replay")
         }
-        (OwnId, _) if second.request.number < first.request.number => Some(OVERTAKEN),
         _ => None,
     }
 }
