@@ -32,8 +32,8 @@ pub(super) fn of_success(
         Some(event) => {
             let what = if body.trim_ascii().is_empty() { "empty" } else { "not JSON" };
             let cause = format!(
-                "the server answered {}, but the body is {what}, so it may not be the API's own response, but a \
-                 firewall's or a proxy's",
+                "the server answered {}, but the body is {what}, so it may be a firewall's or a proxy's \
+                 response, and not the API's",
                 head.status
             );
             let response = ErrorResponse::unusable(head, body, api_key);
