@@ -5,9 +5,11 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use fastrand::Rng;
-use tokio::time::sleep;
+use futures_util::TryStreamExt;
+use tokio::time::{Instant, sleep};
 
-use super::{ENVELOPE, Reply, client, millis, offer, problem, reply, secs};
+use super::{ENVELOPE, Reply, broken, client, millis, offer, problem, reply, secs};
+use crate::engine::event::Event;
 use crate::{Client, Report};
 
 /// A client whose server decides by a row's number how long to take and what to say, and its count of requests.
@@ -106,4 +108,99 @@ async fn rerun_gets_past_the_conflicts_that_an_earlier_run_left() {
     let (client, _) = serving(move |_| (millis(5), reply(200, &[("x-deduplicated", "true".into())], voided)));
     let report = client.envelopes().create_many((0..500).map(|row| (row, offer()))).report().await;
     assert_eq!(report.to_string(), "0 succeeded, 0 failed, 0 in doubt, 500 in conflict");
+}
+
+const MINUTE: Duration = Duration::from_secs(60);
+
+/// The ways in which a server is down.
+const OUTAGES: [fn() -> (Duration, Reply); 6] = [
+    || (millis(5), reply(503, &[], "")),
+    || (millis(5), reply(500, &[], "")),
+    || (millis(5), reply(521, &[], "")),
+    || (millis(5), broken(Event::NoConnection)),
+    || (millis(5), broken(Event::Lost)),
+    || (MINUTE * 600, served().1),
+];
+
+/// Sends 10,000 envelopes to a server that is down from `start` to `end`. Gives the time that it took too.
+async fn through(outage: fn() -> (Duration, Reply), start: Duration, end: Duration) -> (Report, Duration) {
+    let begun = Instant::now();
+    let (client, _) =
+        serving(move |_| if (start..end).contains(&begun.elapsed()) { outage() } else { served() });
+    let report = client.envelopes().create_many((0..10_000).map(|row| (row, offer()))).report().await;
+    (report, begun.elapsed())
+}
+
+#[tokio::test(start_paused = true)]
+async fn batch_rides_out_an_outage_of_under_15_minutes() {
+    let seed = fastrand::u64(..);
+    let mut rng = Rng::with_seed(seed);
+    for (kind, outage) in OUTAGES.into_iter().enumerate() {
+        let (start, length) = (millis(rng.u64(500..5000)), secs(rng.u64(180..860)));
+        let (report, took) = through(outage, start, start + length).await;
+        assert_eq!(report.to_string(), "10000 succeeded, 0 failed, 0 in doubt", "seed {seed}, outage {kind}");
+        assert!(took < length + MINUTE, "seed {seed}, outage {kind}: {took:?} for {length:?}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn batch_halts_after_15_minutes_of_an_outage() {
+    for (kind, outage) in OUTAGES.into_iter().enumerate() {
+        let (report, took) = through(outage, secs(1), Duration::MAX).await;
+        assert!(report.to_string().contains("; halted: the outage has lasted too long"), "{kind}: {report}");
+        assert!((MINUTE * 15..MINUTE * 16).contains(&took), "outage {kind}: {took:?}");
+        assert!(report.failed.len() + report.in_doubt.len() <= 5000, "outage {kind}: {report}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn list_that_feeds_a_batch_rides_out_an_outage_with_it() {
+    let (begun, pages) = (Instant::now(), AtomicUsize::new(0));
+    let (client, _) = serving(move |row| match begun.elapsed() {
+        now if (millis(250)..MINUTE * 10).contains(&now) => OUTAGES[0](),
+        _ if row > 0 => served(),
+        _ => {
+            let page = pages.fetch_add(1, Relaxed) + 1;
+            let cursor = (page < 10).then(|| page.to_string());
+            let body = serde_json::json!({ "data": [{ "id": page.to_string() }], "nextCursor": cursor });
+            (millis(100), reply(200, &[], body.to_string()))
+        }
+    });
+    let envelopes = client.envelopes();
+    let voids =
+        envelopes.list().items().map_ok(|envelope| (envelope.id.clone(), envelopes.void(envelope.id)));
+    assert_eq!(client.batch(voids).report().await.to_string(), "10 succeeded, 0 failed, 0 in doubt");
+}
+
+#[tokio::test(start_paused = true)]
+async fn rows_with_faults_of_their_own_fail_in_minutes_and_hold_no_others_back() {
+    // Far more of them than the 200 rows that a healthy batch holds.
+    for (kind, fault) in OUTAGES.into_iter().enumerate().filter(|(kind, _)| [0, 1].contains(kind)) {
+        let (client, _) = serving(move |row| if row % 10 == 0 { fault() } else { served() });
+        let (begun, mut last_success) = (Instant::now(), Duration::ZERO);
+        let reads = client.batch((1..=10_000).map(|row| (row, client.envelopes().get(row.to_string()))));
+        let report = reads
+            .report_with(|_, result| last_success = result.as_ref().map_or(last_success, |_| begun.elapsed()))
+            .await;
+        let took = begun.elapsed();
+        assert_eq!(report.to_string(), "9000 succeeded, 1000 failed, 0 in doubt", "fault {kind}");
+        assert!(last_success < MINUTE && took < MINUTE * 4, "fault {kind}: {last_success:?}, {took:?}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn key_that_is_revoked_during_an_outage_costs_at_most_200_requests() {
+    let (begun, refusals) = (Instant::now(), Arc::new(AtomicUsize::new(0)));
+    let counted = refusals.clone();
+    let (client, _) = serving(move |_| match begun.elapsed() {
+        now if now < secs(1) => served(),
+        now if now < MINUTE * 10 => OUTAGES[0](),
+        _ => {
+            counted.fetch_add(1, Relaxed);
+            rejected(401, "unauthorized")
+        }
+    });
+    let report = client.envelopes().create_many((0..10_000).map(|row| (row, offer()))).report().await;
+    assert!(report.to_string().contains("; halted: no call can succeed"), "{report}");
+    assert!(refusals.load(Relaxed) <= 200, "{refusals:?}");
 }
