@@ -7,6 +7,8 @@
 //! 5. [`fake`] writes the routes and schemas that the fake server follows.
 
 pub mod api;
+#[path = "../src/request/conventions.rs"]
+mod conventions;
 pub mod document;
 pub mod emit;
 pub mod fake;
@@ -14,13 +16,7 @@ pub mod fake;
 mod field_names;
 pub mod json;
 mod names;
-#[path = "../src/request/next.rs"]
-mod next;
-#[path = "../src/request/reserved_headers.rs"]
-mod reserved_headers;
 pub mod schema;
-#[path = "../src/request/style.rs"]
-mod style;
 
 use std::path::Path;
 use std::{fmt, thread};

@@ -73,7 +73,7 @@ mod engine;
 
 mod request;
 
-mod report;
+mod result;
 
 mod model;
 
@@ -100,18 +100,17 @@ pub use client::generated::{resources, types};
 pub use engine::backoff::RetryPolicy;
 pub use engine::monitor::Stats;
 pub use model::{IntoOption, InvalidTimestamp, Pair, Timestamp};
-pub use report::action::Action;
-pub use report::attempt::{Attempt, NextStep};
-pub use report::error::Error;
-pub use report::idempotency_key::IdempotencyKey;
-pub use report::kind::ErrorKind;
-pub use report::outcome::Outcome;
-pub use report::problem::{Problem, ProblemKind};
-pub use report::progress::Progress;
-pub use report::rate_limit::RateLimit;
-pub use report::response::{Meta, Response};
 pub use request::operation::List;
 pub use request::upload::Upload;
+pub use result::action::{Action, Outcome};
+pub use result::attempt::{Attempt, NextStep};
+pub use result::error::Error;
+pub use result::failure::ErrorKind;
+pub use result::idempotency_key::IdempotencyKey;
+pub use result::problem::{Problem, ProblemKind};
+pub use result::progress::Progress;
+pub use result::rate_limit::RateLimit;
+pub use result::response::{Meta, Response};
 
 // Every foreign type that the API shows.
 #[doc(no_inline)]

@@ -12,7 +12,6 @@ mod parameters;
 mod resource_types;
 mod response;
 mod security;
-mod server;
 
 use std::collections::HashMap;
 
@@ -26,11 +25,11 @@ pub use response::{Payload, Response};
 use security::Security;
 
 use crate::codegen::Result;
+pub use crate::codegen::conventions::Style;
 use crate::codegen::document::Document;
 use crate::codegen::json::{Address, Json};
 use crate::codegen::names::{pascal, snake};
 use crate::codegen::schema::{About, Normaliser, Types};
-pub use crate::codegen::style::Style;
 
 const METHODS: [&str; 8] = ["get", "put", "post", "delete", "options", "head", "patch", "trace"];
 
@@ -125,7 +124,7 @@ impl Api {
             resources.push(Resource { name: names.claim(snake(&noun)), description, operations });
         }
         body::take_files_out_of_structs(&resources, &mut types);
-        Ok(Self { base_url: server::base_url(&document.root), resources, types, untyped, lost: Vec::new() })
+        Ok(Self { base_url: base_url(&document.root), resources, types, untyped, lost: Vec::new() })
     }
 
     /// Each operation, with the name of its resource.
@@ -216,4 +215,19 @@ impl Operation {
             warnings,
         })
     }
+}
+
+/// The first absolute server URL, with its variables at their defaults.
+fn base_url(root: &Json) -> Option<String> {
+    root["servers"].items().iter().find_map(|server| {
+        let mut url = server["url"].text()?.trim().to_owned();
+        for (name, variable) in server["variables"].fields() {
+            if let Some(default) = variable["default"].spelling() {
+                url = url.replace(&format!("{{{name}}}"), &default);
+            }
+        }
+        let rest = url.strip_prefix("https://").or(url.strip_prefix("http://"))?;
+        let is_usable = !rest.is_empty() && !rest.starts_with('/') && !rest.contains(['{', '<', ' ']);
+        is_usable.then_some(url)
+    })
 }

@@ -5,8 +5,8 @@
 use std::collections::HashSet;
 
 use super::{Location, Operation, Parameter, Payload, Style};
+use crate::codegen::conventions;
 use crate::codegen::names::{is_has_more, letters, words};
-use crate::codegen::next;
 use crate::codegen::schema::{About, Field, Ty, Types};
 
 // Names as `letters` gives them, the likeliest first.
@@ -67,7 +67,7 @@ const THIS_PAGE: &[&str] = &["thispage", "thisresponse", "currentpage"];
 /// How far below the top of a page its cursor or total may be, as in `_links.next.href`.
 const MAX_STEPS: usize = 3;
 
-pub type Next = next::Next<String, Vec<String>>;
+pub type Next = conventions::Next<String, Vec<String>>;
 
 #[derive(Debug)]
 pub struct Paging {

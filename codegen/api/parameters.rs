@@ -4,10 +4,10 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::{Source, Style};
 use crate::codegen::Result;
+use crate::codegen::conventions::why_reserved;
 use crate::codegen::document::Document;
 use crate::codegen::json::Json;
 use crate::codegen::names::pascal;
-use crate::codegen::reserved_headers::why_reserved;
 use crate::codegen::schema::{About, Constant, Normaliser, Ty};
 
 #[derive(Debug)]

@@ -4,11 +4,45 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 
 use super::input::Input;
-use super::methods::Variation;
 use super::{ident, prose, rust_type};
 use crate::codegen::api::{Body, Encoding, FilePart, Location, Next, Operation, Parameter, Style};
 use crate::codegen::names::{Namespace, snake};
 use crate::codegen::schema::{About, Shape, Types};
+
+/// One of the methods that an operation gets.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Variation {
+    Plain,
+    /// Deduplicated by the caller's own id.
+    Once,
+    /// `Once` for each row of a batch.
+    Many,
+    /// With the multipart body in place of the JSON one.
+    WithFiles,
+}
+
+impl Variation {
+    pub fn all_of(operation: &Operation) -> impl Iterator<Item = Self> {
+        let (dedupes, with_files) = (operation.dedupe.is_some(), operation.body_with_files.is_some());
+        let all = [
+            (Self::Plain, true),
+            (Self::Once, dedupes),
+            (Self::Many, dedupes),
+            (Self::WithFiles, with_files),
+        ];
+        all.into_iter().filter_map(|(variation, applies)| applies.then_some(variation))
+    }
+
+    pub fn name(self, operation: &Operation, taken: &mut Namespace) -> String {
+        let stem = operation.name.trim_end_matches('_');
+        match self {
+            Self::Plain => operation.name.clone(),
+            Self::Once => taken.claim(format!("{stem}_once")),
+            Self::Many => taken.claim(format!("{stem}_many")),
+            Self::WithFiles => taken.claim(format!("{stem}_with_files")),
+        }
+    }
+}
 
 /// The public methods that `Call` has already, or gets from a trait.
 const CALL_METHODS: &[&str] = &[

@@ -2,8 +2,7 @@
 
 use proc_macro2::TokenStream;
 
-use super::arguments::{Argument, Arguments};
-use super::methods::Variation;
+use super::arguments::{Argument, Arguments, Variation};
 use super::prose;
 use crate::codegen::api::Operation;
 

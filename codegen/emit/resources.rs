@@ -4,7 +4,8 @@ use heck::ToShoutySnakeCase;
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
-use super::methods::{Method, Variation};
+use super::arguments::Variation;
+use super::methods::Method;
 use super::{ident, optional, prose, rust_type};
 use crate::codegen::api::{Api, Dedupe, Next, Operation, Paging, Payload, Resource};
 use crate::codegen::names::{Namespace, pascal};

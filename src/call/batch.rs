@@ -12,18 +12,16 @@ use tracing::Instrument;
 
 use super::batch_report::Report;
 use super::halt::{Halt, Opening};
-use super::read::Decode;
+use super::read::ReadBody;
 use super::rows::ReadRow;
 use crate::engine::Engine;
 use crate::engine::lane::Lane;
 use crate::engine::run::Invocation;
-use crate::report::action::{Action, Advice};
-use crate::report::error::{Assessment, Error};
-use crate::report::failure::Failure;
-use crate::report::history::History;
-use crate::report::kind::ErrorKind;
-use crate::report::response::Response;
 use crate::request::draft::Draft;
+use crate::result::action::{Action, Advice};
+use crate::result::error::{Assessment, Error, History};
+use crate::result::failure::{ErrorKind, Failure};
+use crate::result::response::Response;
 
 /// Rows under way for each of the client's permits: enough that none is idle, and few enough that a bad API key
 /// costs little.
@@ -100,7 +98,7 @@ impl<'a, T: Send + 'a> Batch<'a, T> {
     pub(crate) fn from_template<Body: 'a>(
         template: Box<Invocation>,
         rows: BoxStream<'a, ReadRow<Body>>,
-        decode: Decode<T>,
+        decode: ReadBody<T>,
         fill: fn(&mut Draft, String, Body),
     ) -> Self {
         let engine = template.engine.clone();

@@ -4,12 +4,11 @@ use std::fmt;
 
 use serde::{Serialize, Serializer};
 
-use crate::report::action::Action;
-use crate::report::error::Error;
-use crate::report::idempotency_key::IdempotencyKey;
-use crate::report::kind::ErrorKind;
-use crate::report::outcome::Outcome;
-use crate::report::response::Response;
+use crate::result::action::{Action, Outcome};
+use crate::result::error::Error;
+use crate::result::failure::ErrorKind;
+use crate::result::idempotency_key::IdempotencyKey;
+use crate::result::response::Response;
 
 /// What became of a [`Batch`](crate::Batch)'s rows.
 ///
@@ -91,7 +90,7 @@ impl fmt::Display for Report {
 
 fn serialize_rows<S: Serializer>(rows: &[(String, Error)], serializer: S) -> Result<S::Ok, S::Error> {
     #[derive(Serialize)]
-    struct Row<'a> {
+    struct SerializedRow<'a> {
         id: &'a str,
         kind: ErrorKind,
         outcome: Outcome,
@@ -102,7 +101,7 @@ fn serialize_rows<S: Serializer>(rows: &[(String, Error)], serializer: S) -> Res
         message: String,
     }
 
-    serializer.collect_seq(rows.iter().map(|(id, error)| Row {
+    serializer.collect_seq(rows.iter().map(|(id, error)| SerializedRow {
         id,
         kind: error.kind(),
         outcome: error.outcome(),

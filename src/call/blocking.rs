@@ -62,25 +62,25 @@ fn poll_here<F: IntoFuture>(future: F) -> F::Output {
     let _entered = RUNTIME.enter();
     // An enclosing task's budget would run out, and only a return to that task's runtime would renew it.
     let mut future = pin!(unconstrained(future.into_future()));
-    let signal = Arc::new(Signal { thread: thread::current(), is_woken: AtomicBool::new(false) });
-    let waker = Waker::from(signal.clone());
+    let sleeper = Arc::new(ThreadWaker { thread: thread::current(), is_woken: AtomicBool::new(false) });
+    let waker = Waker::from(sleeper.clone());
     loop {
         if let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(&waker)) {
             return output;
         }
-        while !signal.is_woken.swap(false, Acquire) {
+        while !sleeper.is_woken.swap(false, Acquire) {
             thread::park();
         }
     }
 }
 
-struct Signal {
+struct ThreadWaker {
     thread: Thread,
     /// The thread's own token will not do, since a `block_on` inside this one would use it up.
     is_woken: AtomicBool,
 }
 
-impl Wake for Signal {
+impl Wake for ThreadWaker {
     fn wake(self: Arc<Self>) {
         self.is_woken.store(true, Release);
         self.thread.unpark();

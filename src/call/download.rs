@@ -9,11 +9,11 @@ use futures_util::{StreamExt, future};
 use tokio::sync::mpsc;
 
 use super::partial_file::PartialFile;
-use super::relay::Relay;
+use super::stream_sink::StreamSink;
 use super::streaming::Streaming;
 use super::{Call, run_traced};
-use crate::report::error::Error;
-use crate::report::response::Response;
+use crate::result::error::Error;
+use crate::result::response::Response;
 
 /// Downloads. Awaiting one gives its bytes in memory, up to
 /// [`max_response_size`](crate::ClientBuilder::max_response_size).
@@ -66,8 +66,8 @@ impl<P> Call<Bytes, P> {
         let (reader, mut chunks) = mpsc::channel(1);
         let download = stream::once(async move {
             let invocation = invocation?;
-            let relay = Relay::new(reader, &invocation.engine);
-            run_traced(invocation, relay, Ok).await
+            let sink = StreamSink::new(reader, &invocation.engine);
+            run_traced(invocation, sink, Ok).await
         });
         let chunks = stream::poll_fn(move |cx| chunks.poll_recv(cx)).map(Ok);
         let failure = download.filter_map(|result| future::ready(result.err())).map(Err);

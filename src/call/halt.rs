@@ -4,9 +4,9 @@ use std::fmt;
 
 use http::StatusCode;
 
-use crate::report::action::Action;
-use crate::report::error::Error;
-use crate::report::kind::ErrorKind;
+use crate::result::action::Action;
+use crate::result::error::Error;
+use crate::result::failure::ErrorKind;
 
 /// Each text that comes first is a row's id, or its place if it has none.
 pub(super) enum Halt<'a> {

@@ -13,8 +13,8 @@ mod pagination;
 mod partial_file;
 mod poll;
 pub(crate) mod read;
-mod relay;
 pub(crate) mod rows;
+mod stream_sink;
 pub(crate) mod streaming;
 
 use std::fmt::{self, Display};
@@ -30,22 +30,19 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tracing::Instrument;
 
-use self::read::Decode;
+use self::read::ReadBody;
 use crate::engine::backoff::RetryPolicy;
 use crate::engine::run::Invocation;
 use crate::engine::sink::{Buffer, Sink};
 use crate::engine::trace;
-use crate::report::action::Advice;
-use crate::report::error::{Assessment, Error};
-use crate::report::failure::Failure;
-use crate::report::history::History;
-use crate::report::idempotency_key::IdempotencyKey;
-use crate::report::kind::ErrorKind;
-use crate::report::outcome::Outcome;
-use crate::report::progress::{Listener, Progress};
-use crate::report::response::Response;
 use crate::request::draft::KeySource;
 use crate::request::operation::{Operation, Returns};
+use crate::result::action::{Advice, Outcome};
+use crate::result::error::{Assessment, Error, History};
+use crate::result::failure::{ErrorKind, Failure};
+use crate::result::idempotency_key::IdempotencyKey;
+use crate::result::progress::{Listener, Progress};
+use crate::result::response::Response;
 
 /// One operation, ready to run. It is a future, and does nothing until it is awaited.
 ///
@@ -74,7 +71,7 @@ use crate::request::operation::{Operation, Returns};
 pub struct Call<T, P = ()> {
     // A generated setter may have any name that no public method has, so `Call` has no private methods.
     pub(crate) state: State<T>,
-    decode: Decode<T>,
+    decode: ReadBody<T>,
     parameters: PhantomData<fn() -> P>,
 }
 
@@ -85,7 +82,7 @@ pub(crate) enum State<T> {
     Cancelled,
 }
 
-pub(crate) fn new<T, P>(invocation: Box<Invocation>, decode: Decode<T>) -> Call<T, P> {
+pub(crate) fn new<T, P>(invocation: Box<Invocation>, decode: ReadBody<T>) -> Call<T, P> {
     Call { state: State::Unsent(invocation), decode, parameters: PhantomData }
 }
 
@@ -108,7 +105,7 @@ impl<T> State<T> {
         Err(Error::new(failure, History::default(), assessment))
     }
 
-    fn decoding<U, P>(self, decode: Decode<U>) -> Call<U, P> {
+    fn decoding<U, P>(self, decode: ReadBody<U>) -> Call<U, P> {
         let state = self.into_invocation().map_or(State::Cancelled, State::Unsent);
         Call { state, decode, parameters: PhantomData }
     }
@@ -269,7 +266,7 @@ impl<T, P> fmt::Debug for Call<T, P> {
 /// Runs a call whose response fits in memory, and decodes that response.
 fn perform<T>(
     invocation: Box<Invocation>,
-    decode: Decode<T>,
+    decode: ReadBody<T>,
 ) -> impl Future<Output = Result<Response<T>, Error>> {
     let buffer = Buffer::new(invocation.settings.max_response_size);
     run_traced(invocation, buffer, move |Response { body, meta }| read::response(meta, &body, decode))

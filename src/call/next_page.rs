@@ -9,8 +9,8 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::page_parts::{PageParts, id_of};
 use crate::model::names::{is_has_more, letters};
+use crate::request::conventions::Next;
 use crate::request::dedupe::FieldPath;
-use crate::request::next::Next;
 use crate::request::operation::Paging;
 use crate::request::parameters::{self, Pairs};
 

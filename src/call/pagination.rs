@@ -12,11 +12,10 @@ use super::streaming::Streaming;
 use super::{Call, State, perform, read};
 use crate::engine::run::Invocation;
 use crate::model::json::Unreadable;
-use crate::report::error::Error;
-use crate::report::failure::Failure;
-use crate::report::kind::ErrorKind;
-use crate::report::response::Response;
 use crate::request::operation::{List, Paging};
+use crate::result::error::Error;
+use crate::result::failure::{ErrorKind, Failure};
+use crate::result::response::Response;
 
 /// Lists. Awaiting one gives a single page.
 impl<T: Send + 'static, P: 'static> Call<T, P> {

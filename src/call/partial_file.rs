@@ -15,7 +15,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::engine::sink::Sink;
 use crate::lock;
-use crate::report::failure::Failure;
+use crate::result::failure::Failure;
 
 const BUFFER_SIZE: usize = 512 << 10;
 const PREFIX: &str = ".bonafide-";

@@ -8,11 +8,9 @@ use tokio::time::{Instant, sleep_until, timeout_at};
 use super::{Call, perform};
 use crate::engine::deadline::after;
 use crate::engine::trace;
-use crate::report::error::Error;
-use crate::report::failure::Failure;
-use crate::report::history::History;
-use crate::report::kind::ErrorKind;
-use crate::report::response::Response;
+use crate::result::error::{Error, History};
+use crate::result::failure::{ErrorKind, Failure};
+use crate::result::response::Response;
 
 const FIRST_INTERVAL: Duration = Duration::from_millis(250);
 const LONGEST_INTERVAL: Duration = Duration::from_secs(30);

@@ -6,12 +6,11 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::model::json::{self, Unreadable};
-use crate::report::error::Error;
-use crate::report::failure::Failure;
-use crate::report::kind::ErrorKind;
-use crate::report::response::{Meta, Response};
+use crate::result::error::Error;
+use crate::result::failure::{ErrorKind, Failure};
+use crate::result::response::{Meta, Response};
 
-pub(crate) type Decode<T> = fn(StatusCode, &Bytes) -> Result<T, Unreadable>;
+pub(crate) type ReadBody<T> = fn(StatusCode, &Bytes) -> Result<T, Unreadable>;
 
 /// A successful response as its result, or as an error that keeps the body.
 pub(crate) fn response<T>(

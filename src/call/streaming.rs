@@ -6,7 +6,7 @@ use std::task::{Context, Poll};
 
 use futures_util::stream::{BoxStream, Stream, StreamExt};
 
-use crate::report::error::Error;
+use crate::result::error::Error;
 
 /// A [`Stream`] of items, pages or chunks. It ends after its first error, and stops fetching when dropped.
 ///

@@ -10,17 +10,15 @@ use super::Client;
 use super::generated::{DEFAULT_BASE_URL, OPERATIONS};
 use crate::engine::Engine;
 use crate::engine::backoff::RetryPolicy;
-use crate::engine::hooks::Hooks;
-use crate::engine::settings::Settings;
+use crate::engine::settings::{Hooks, Settings};
 use crate::engine::transport::Transport;
 use crate::engine::transport::http_settings::{Adjustment, HttpSettings};
 use crate::engine::transport::service::{BoxError, Service};
-use crate::report::api_key::ApiKey;
-use crate::report::attempt::Attempt;
-use crate::report::error::Error;
-use crate::report::failure::Failure;
-use crate::report::kind::ErrorKind;
 use crate::request::base_url::BaseUrl;
+use crate::result::api_key::ApiKey;
+use crate::result::attempt::Attempt;
+use crate::result::error::Error;
+use crate::result::failure::{ErrorKind, Failure};
 
 const API_KEY_VARIABLE: &str = "BONA_FIDE_API_KEY";
 const BASE_URL_VARIABLE: &str = "BONA_FIDE_BASE_URL";
@@ -63,11 +61,26 @@ impl Setting {
         Some(Self { text: env::var_os(variable)?.to_string_lossy().into_owned(), variable: Some(variable) })
     }
 
-    fn parse<T>(&self, parse: impl FnOnce(&str) -> Result<T, Failure>) -> Result<T, Failure> {
-        parse(&self.text).map_err(|failure| match self.variable {
-            Some(variable) => Failure::new(failure.kind, format!("{}: check {variable}", failure.message)),
-            None => failure,
-        })
+    fn parse<T>(&self, parse: impl FnOnce(&str) -> Result<T, String>) -> Result<T, Failure> {
+        let hint = self.variable.map(|variable| format!(": check {variable}")).unwrap_or_default();
+        parse(&self.text).map_err(|why| Failure::config(why + &hint))
+    }
+}
+
+impl Client {
+    /// Starts from the defaults, and reads nothing from the environment but its proxy.
+    pub fn builder() -> ClientBuilder {
+        ClientBuilder::default()
+    }
+
+    /// A client with the key in `BONA_FIDE_API_KEY`, and the base URL in `BONA_FIDE_BASE_URL` if that is set.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Config`] if the key is missing, or either is malformed.
+    /// An empty base URL is refused, so that a slip in a test's set-up cannot reach the real service.
+    pub fn from_env() -> Result<Self, Error> {
+        ClientBuilder::from_env().build()
     }
 }
 
@@ -239,7 +252,7 @@ impl ClientBuilder {
         let api_key = self.api_key.map(|key| key.parse(ApiKey::new)).transpose()?;
         let base_url = match (self.base_url, DEFAULT_BASE_URL) {
             (Some(url), _) => url.parse(|text| BaseUrl::parse(text, self.allow_http))?,
-            (None, Some(text)) => BaseUrl::parse(text, self.allow_http)?,
+            (None, Some(text)) => BaseUrl::parse(text, self.allow_http).map_err(Failure::config)?,
             (None, None) => {
                 let cause =
                     format!("the OpenAPI document names no server: set `base_url` or {BASE_URL_VARIABLE}");

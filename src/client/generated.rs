@@ -10,11 +10,11 @@ use {
     crate::call::rows::Rows,
     crate::call::{self, Call, read},
     crate::model,
+    crate::request::conventions::Next,
+    crate::request::conventions::Style,
     crate::request::dedupe::Dedupe,
     crate::request::draft::Draft,
-    crate::request::next::Next,
     crate::request::operation::{List, Operation, Paging, Returns},
-    crate::request::style::Style,
     crate::request::upload::Upload,
 };
 

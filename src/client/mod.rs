@@ -10,7 +10,6 @@ use std::sync::Arc;
 use http::Method;
 use serde_json::Value;
 
-use self::builder::ClientBuilder;
 use crate::call::batch::Batch;
 use crate::call::rows::Rows;
 use crate::call::{self, Call, read};
@@ -18,11 +17,12 @@ use crate::engine::Engine;
 use crate::engine::monitor::Stats;
 use crate::engine::run::Invocation;
 use crate::engine::settings::Settings;
-use crate::report::api_key::ApiKey;
-use crate::report::error::Error;
-use crate::report::response::Response;
 use crate::request::draft::Draft;
 use crate::request::operation::{Operation, Returns};
+use crate::result::api_key::ApiKey;
+use crate::result::error::Error;
+use crate::result::failure::Failure;
+use crate::result::response::Response;
 
 /// The way into the API. Make one and clone it: clones share the connections and the flow control.
 ///
@@ -48,21 +48,6 @@ fn invocation(client: &Client, draft: Draft) -> Box<Invocation> {
 }
 
 impl Client {
-    /// Starts from the defaults, and reads nothing from the environment but its proxy.
-    pub fn builder() -> ClientBuilder {
-        ClientBuilder::default()
-    }
-
-    /// A client with the key in `BONA_FIDE_API_KEY`, and the base URL in `BONA_FIDE_BASE_URL` if that is set.
-    ///
-    /// # Errors
-    ///
-    /// [`ErrorKind::Config`](crate::ErrorKind::Config) if the key is missing, or either is malformed.
-    /// An empty base URL is refused, so that a slip in a test's set-up cannot reach the real service.
-    pub fn from_env() -> Result<Self, Error> {
-        ClientBuilder::from_env().build()
-    }
-
     /// The same client with another API key, such as a tenant's. It shares the connections and
     /// `max_in_flight`, but has queues and rate limits of its own.
     ///
@@ -70,7 +55,8 @@ impl Client {
     ///
     /// [`ErrorKind::Config`](crate::ErrorKind::Config) if the key is malformed.
     pub fn with_api_key(&self, api_key: impl AsRef<str>) -> Result<Self, Error> {
-        Ok(Self { api_key: Some(ApiKey::new(api_key.as_ref()).map_err(Error::standalone)?), ..self.clone() })
+        let api_key = ApiKey::new(api_key.as_ref()).map_err(|why| Error::standalone(Failure::config(why)))?;
+        Ok(Self { api_key: Some(api_key), ..self.clone() })
     }
 
     /// Runs any calls as one job: voids, downloads, or creates with setters of their own.

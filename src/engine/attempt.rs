@@ -7,18 +7,17 @@ use bytes::Bytes;
 use tokio::time::{Instant, timeout_at};
 
 use super::Engine;
-use super::deadline::{Limit, after};
-use super::event::{Event, Failed};
+use super::deadline::{TimeLimit, after};
 use super::exchange::Exchange;
+use super::failure_mode::{FailedAttempt, FailureMode};
 use super::flow::Permit;
 use super::ledger::Ledger;
 use super::monitor::HANGING;
 use super::sink::Sink;
-use crate::report::failure::Failure;
-use crate::report::head::Head;
-use crate::report::kind::ErrorKind;
 use crate::request::meter::Meter;
 use crate::request::prepared::Request;
+use crate::result::failure::{ErrorKind, Failure};
+use crate::result::head::Head;
 
 /// A timer that rings this late shows that the process was not running.
 const FROZEN: Duration = Duration::from_secs(1);
@@ -28,9 +27,9 @@ pub(super) struct Timeouts {
     pub start: Instant,
     /// How long it may be silent: its own bytes do not move, and no request sent before it is answered.
     pub silence: Duration,
-    pub callers_deadline: Option<(Instant, Limit)>,
+    pub callers_deadline: Option<(Instant, TimeLimit)>,
     /// How much of its own time it may take.
-    pub allowance: Option<(Duration, Limit)>,
+    pub allowance: Option<(Duration, TimeLimit)>,
 }
 
 /// On success, gives the head and what `sink` has kept in memory. It also gives the time that was the call's own.
@@ -40,7 +39,7 @@ pub(super) async fn run(
     permit: Permit<'_>,
     timeouts: Timeouts,
     sink: &mut impl Sink,
-) -> (Result<(Head, Bytes), Failed>, Duration) {
+) -> (Result<(Head, Bytes), FailedAttempt>, Duration) {
     let (lease, meter) = (engine.transport.lease(request.is_transfer()), Meter::new(timeouts.start));
     let _in_flight = engine.monitor.count_in_flight();
     let queue_moved = permit.queue_moved();
@@ -57,9 +56,9 @@ pub(super) async fn run(
                 format!("timed out after waiting {:?} for the server", watch.timeouts.silence)
             }
         };
-        Err(Failed::new(Event::Lost, Failure::new(ErrorKind::Timeout, message)))
+        Err(FailedAttempt::new(FailureMode::Lost, Failure::new(ErrorKind::Timeout, message)))
     });
-    if let Err(Failed { event: Event::Lost, .. }) = ended {
+    if let Err(FailedAttempt { mode: FailureMode::Lost, .. }) = ended {
         lease.retire_if_silent();
     }
     let own_time = watch.progress().1.elapsed();
@@ -81,7 +80,7 @@ impl<F: Fn() -> Option<Instant>> Watch<'_, F> {
         &mut self,
         mut attempt: Pin<&mut A>,
         hanging: impl Fn(Instant),
-    ) -> Result<A::Output, Option<Limit>> {
+    ) -> Result<A::Output, Option<TimeLimit>> {
         let Timeouts { start, silence, callers_deadline, allowance } = self.timeouts;
         let (mut now, mut silent_since, mut own_since) = (start, start, start);
         loop {

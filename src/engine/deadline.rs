@@ -48,7 +48,7 @@ pub(super) struct Downtime {
 
 /// What ends a call that has no final response.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Limit {
+pub(super) enum TimeLimit {
     /// The caller's, or the default for the call's own time.
     Deadline(Duration),
     /// The default for a server that does not serve.
@@ -56,7 +56,7 @@ pub(super) enum Limit {
     Window(RetryWindow),
 }
 
-impl fmt::Display for Limit {
+impl fmt::Display for TimeLimit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Deadline(length) => write!(f, "the deadline of {length:?}"),
@@ -115,32 +115,32 @@ impl Budget {
     }
 
     /// When the retry window closes.
-    pub fn window_end(&self) -> Option<(Instant, Limit)> {
+    pub fn window_end(&self) -> Option<(Instant, TimeLimit)> {
         let (window, sent, sent_by_wall) = self.window?;
         let slept = sent_by_wall.elapsed().unwrap_or_default().saturating_sub(sent.elapsed());
-        Some((sent + window.length.saturating_sub(slept), Limit::Window(window)))
+        Some((sent + window.length.saturating_sub(slept), TimeLimit::Window(window)))
     }
 
-    pub fn callers_deadline(&self) -> Option<(Instant, Limit)> {
-        self.deadline.map(|length| (after(self.start, length), Limit::Deadline(length)))
+    pub fn callers_deadline(&self) -> Option<(Instant, TimeLimit)> {
+        self.deadline.map(|length| (after(self.start, length), TimeLimit::Deadline(length)))
     }
 
     /// The earlier of the limits that nothing can put off.
-    pub fn fixed_cutoff(&self) -> Option<(Instant, Limit)> {
+    pub fn fixed_cutoff(&self) -> Option<(Instant, TimeLimit)> {
         [self.callers_deadline(), self.window_end()].into_iter().flatten().min_by_key(|(at, _)| *at)
     }
 
     /// No attempt starts at or after this instant, unless the server shows a sign of life first.
-    pub fn cutoff(&self, now: Instant, downtime: Downtime) -> (Instant, Limit) {
+    pub fn cutoff(&self, now: Instant, downtime: Downtime) -> (Instant, TimeLimit) {
         let by_default = self.patience(now, downtime).map(|(left, limit)| (now + left, limit));
         let limits = [self.fixed_cutoff(), by_default].into_iter().flatten();
         limits.min_by_key(|(at, _)| *at).expect("a call has the caller's deadline or the default")
     }
 
     /// How long the next attempt may go without progress, where the caller has set no deadline.
-    pub fn allowance(&self, now: Instant, downtime: Downtime) -> Option<(Duration, Limit)> {
+    pub fn allowance(&self, now: Instant, downtime: Downtime) -> Option<(Duration, TimeLimit)> {
         let (patience, own) = (self.patience(now, downtime)?, self.own_time_left);
-        Some(if patience.0 < own { patience } else { (own, Limit::Deadline(DEFAULT_DEADLINE)) })
+        Some(if patience.0 < own { patience } else { (own, TimeLimit::Deadline(DEFAULT_DEADLINE)) })
     }
 
     pub fn spend(&mut self, own_time: Duration) {
@@ -148,9 +148,9 @@ impl Budget {
     }
 
     /// Takes a wait out of the budget, or gives the limit that it would pass.
-    pub fn afford(&mut self, length: Duration, wait: Wait) -> Result<(), Limit> {
+    pub fn afford(&mut self, length: Duration, wait: Wait) -> Result<(), TimeLimit> {
         if self.deadline.is_none() && length > DEFAULT_DEADLINE {
-            return Err(Limit::Deadline(DEFAULT_DEADLINE));
+            return Err(TimeLimit::Deadline(DEFAULT_DEADLINE));
         }
         if let Some((_, limit)) = self.fixed_cutoff().filter(|(at, _)| after(Instant::now(), length) >= *at) {
             return Err(limit);
@@ -164,17 +164,17 @@ impl Budget {
             Wait::Own => false,
         };
         self.spend(if is_excused { Duration::ZERO } else { length });
-        if self.own_time_left.is_zero() { Err(Limit::Deadline(DEFAULT_DEADLINE)) } else { Ok(()) }
+        if self.own_time_left.is_zero() { Err(TimeLimit::Deadline(DEFAULT_DEADLINE)) } else { Ok(()) }
     }
 
     /// How much more downtime the call sits through, where the caller has set no deadline.
-    fn patience(&self, now: Instant, downtime: Downtime) -> Option<(Duration, Limit)> {
+    fn patience(&self, now: Instant, downtime: Downtime) -> Option<(Duration, TimeLimit)> {
         let Downtime { failing, refusing } = downtime;
         let waits_long = self.batch_start.is_some() && self.host_exists.load(Relaxed);
         let for_failures = if waits_long { LONG_WAIT } else { DEFAULT_DEADLINE };
         let age = now - self.batch_start.unwrap_or(self.start);
         let left = [(for_failures, failing), (LONG_WAIT, refusing)]
-            .map(|(most, used)| (most.saturating_sub(used.min(age)), Limit::Downtime(most)));
+            .map(|(most, used)| (most.saturating_sub(used.min(age)), TimeLimit::Downtime(most)));
         left.into_iter().min_by_key(|(left, _)| *left).filter(|_| self.deadline.is_none())
     }
 }

@@ -7,19 +7,18 @@ use http::header::LOCATION;
 use http::{Method, StatusCode};
 use url::Url;
 
-use super::event::{Event, Failed};
+use super::failure_mode::{FailedAttempt, FailureMode};
 use super::file_check::{FileCheck, Framing};
 use super::flow::{Feedback, Permit};
 use super::ledger::Ledger;
 use super::sink::Sink;
 use super::transport::Lease;
 use super::{Engine, verdict};
-use crate::report::failure::Failure;
-use crate::report::head::Head;
-use crate::report::kind::ErrorKind;
-use crate::report::problem::{Problem, ProblemKind};
 use crate::request::meter::Meter;
 use crate::request::prepared::Request;
+use crate::result::failure::{ErrorKind, Failure};
+use crate::result::head::Head;
+use crate::result::problem::{Problem, ProblemKind};
 
 const MAX_REDIRECTS: usize = 10;
 const MAX_ERROR_BODY: usize = 1 << 20;
@@ -53,7 +52,7 @@ impl<'a> Exchange<'a> {
 
     /// Says how it went, to flow control too. `ended` is what `run` gave, or the timeout that cut it short.
     /// On success, gives the head and what the sink has kept in memory.
-    pub fn judge(self, ended: Result<Bytes, Failed>) -> Result<(Head, Bytes), Failed> {
+    pub fn judge(self, ended: Result<Bytes, FailedAttempt>) -> Result<(Head, Bytes), FailedAttempt> {
         let Self { request, ledger, permit, head, error_body, storage_host, .. } = self;
         let result = match (head, ended) {
             (Some(head), Ok(_)) if verdict::is_not_ready(request, &head) => {
@@ -72,7 +71,9 @@ impl<'a> Exchange<'a> {
             )),
         };
         let result = result.map_err(|failed| {
-            request.take_upload_fault().map_or(failed, |failure| Failed::new(Event::Withheld, failure))
+            request
+                .take_upload_fault()
+                .map_or(failed, |failure| FailedAttempt::new(FailureMode::Withheld, failure))
         });
         if let Some(mut permit) = permit {
             permit.report(
@@ -82,7 +83,7 @@ impl<'a> Exchange<'a> {
         result
     }
 
-    pub async fn run<S: Sink>(&mut self, sink: &mut S) -> Result<Bytes, Failed> {
+    pub async fn run<S: Sink>(&mut self, sink: &mut S) -> Result<Bytes, FailedAttempt> {
         let mut success = self.send().await?;
         if self.request.has_two_spellings() && self.is_key_reused() {
             // At once, since a request that holds the key may yet fail, and this one would then run.
@@ -98,12 +99,14 @@ impl<'a> Exchange<'a> {
     }
 
     /// Gives a success with its body still to be read. Any other response is kept in `self`.
-    async fn send(&mut self) -> Result<Option<reqwest::Response>, Failed> {
+    async fn send(&mut self) -> Result<Option<reqwest::Response>, FailedAttempt> {
         let mut headers = self.request.open_headers();
         self.engine.hooks.before(&mut headers);
         let http = self.request.to_http(headers, self.ledger.spelling(), self.meter).await;
-        let mut response =
-            self.lease.send(http.map_err(|failure| Failed::new(Event::Withheld, failure))?).await?;
+        let mut response = self
+            .lease
+            .send(http.map_err(|failure| FailedAttempt::new(FailureMode::Withheld, failure))?)
+            .await?;
         let mut head = take_head(&mut response);
         if self.request.is_download() && head.status.as_u16() < 400 {
             // The API has done its part, and the file may take long.
@@ -137,8 +140,8 @@ impl<'a> Exchange<'a> {
         &self,
         mut response: reqwest::Response,
         sink: &mut impl Sink,
-    ) -> Result<Bytes, Failed> {
-        let unusable = |failure| Failed::new(Event::Unusable, failure);
+    ) -> Result<Bytes, FailedAttempt> {
+        let unusable = |failure| FailedAttempt::new(FailureMode::Unusable, failure);
         let (mut received, length) = (0, response.content_length());
         let head = self.head.as_ref().filter(|_| self.request.is_download());
         let mut file = head
@@ -159,8 +162,8 @@ impl<'a> Exchange<'a> {
         }
         // Some versions of hyper take an HTTP/2 reset in mid-body for a clean end.
         if length.is_some_and(|length| received < length) && self.request.operation.method != Method::HEAD {
-            return Err(Failed::new(
-                Event::Lost,
+            return Err(FailedAttempt::new(
+                FailureMode::Lost,
                 Failure::new(ErrorKind::Transport, "the response was cut short"),
             ));
         }
@@ -174,7 +177,7 @@ impl<'a> Exchange<'a> {
         &mut self,
         mut head: Head,
         mut response: reqwest::Response,
-    ) -> Result<(Head, reqwest::Response), Failed> {
+    ) -> Result<(Head, reqwest::Response), FailedAttempt> {
         let mut url = self.request.url.clone();
         for _ in 0..MAX_REDIRECTS {
             let Some(target) = self.redirect_target(&head, &url) else { break };

@@ -4,10 +4,9 @@ use http::Version;
 use http::header::{CONTENT_ENCODING, TRANSFER_ENCODING};
 use memchr::memmem;
 
-use super::event::{Event, Failed};
-use crate::report::failure::Failure;
-use crate::report::head::Head;
-use crate::report::kind::ErrorKind;
+use super::failure_mode::{FailedAttempt, FailureMode};
+use crate::result::failure::{ErrorKind, Failure};
+use crate::result::head::Head;
 
 const PDF: &str = "application/pdf";
 /// How far into a file readers look for the PDF header.
@@ -45,7 +44,7 @@ pub(super) struct FileCheck {
 }
 
 impl FileCheck {
-    pub fn begin(accept: &str, head: &Head, framing: Framing) -> Result<Self, Failed> {
+    pub fn begin(accept: &str, head: &Head, framing: Framing) -> Result<Self, FailedAttempt> {
         let (takes_anything, media_type) = (accept.contains("*/*"), head.media_type().to_ascii_lowercase());
         let wanted: Vec<_> =
             accept.split(',').map(str::trim).filter(|name| !name.contains("problem")).collect();
@@ -78,7 +77,7 @@ impl FileCheck {
         })
     }
 
-    pub fn chunk(&mut self, chunk: &[u8]) -> Result<(), Failed> {
+    pub fn chunk(&mut self, chunk: &[u8]) -> Result<(), FailedAttempt> {
         if !self.expects_pdf {
             self.start.extend(chunk.first().filter(|_| self.start.is_empty()));
             return Ok(());
@@ -93,7 +92,7 @@ impl FileCheck {
         }
     }
 
-    pub fn finish(&self) -> Result<(), Failed> {
+    pub fn finish(&self) -> Result<(), FailedAttempt> {
         if self.start.is_empty() && !self.takes_anything {
             return Err(not_the_file("empty"));
         }
@@ -114,8 +113,8 @@ impl FileCheck {
             Framing::None => unpadded.ends_with(b"%%EOF"),
         };
         if !ends_well {
-            return Err(Failed::new(
-                Event::Lost,
+            return Err(FailedAttempt::new(
+                FailureMode::Lost,
                 Failure::new(ErrorKind::Transport, "the PDF was cut short"),
             ));
         }
@@ -123,7 +122,7 @@ impl FileCheck {
     }
 }
 
-fn not_the_file(found: &str) -> Failed {
+fn not_the_file(found: &str) -> FailedAttempt {
     let cause = format!("the response is {found}, and not the expected file; `bytes()` takes it as it is");
-    Failed::new(Event::Unusable, Failure::new(ErrorKind::Decode, cause))
+    FailedAttempt::new(FailureMode::Unusable, Failure::new(ErrorKind::Decode, cause))
 }

@@ -5,11 +5,11 @@ use memchr::memmem;
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
-use super::event::Event;
+use super::failure_mode::FailureMode;
 use crate::model::json;
-use crate::report::head::Head;
-use crate::report::problem::STANDARD_FIELDS;
 use crate::request::operation::{Operation, Returns};
+use crate::result::head::Head;
+use crate::result::problem::STANDARD_FIELDS;
 
 /// An error is short. A longer body of a read is checked only at its ends, which spares a page a second pass.
 const SHORT: usize = 4 << 10;
@@ -17,8 +17,8 @@ const SHORT: usize = 4 << 10;
 const ERROR_FIELDS: [&str; 8] =
     ["id", "error", "errors", "error_description", "message", "code", "status", "statusCode"];
 
-/// [`Event::Foreign`] or [`Event::FalseSuccess`], if the 2xx is one of them.
-pub(super) fn check(operation: &Operation, head: &Head, body: &[u8]) -> Option<Event> {
+/// [`FailureMode::Foreign`] or [`FailureMode::FalseSuccess`], if the 2xx is one of them.
+pub(super) fn check(operation: &Operation, head: &Head, body: &[u8]) -> Option<FailureMode> {
     let body = json::without_bom(body).trim_ascii();
     let is_bracketed = matches!(body, [b'{', .., b'}'] | [b'[', .., b']']);
     let is_long_read = is_bracketed && body.len() > SHORT && !operation.is_write();
@@ -27,7 +27,7 @@ pub(super) fn check(operation: &Operation, head: &Head, body: &[u8]) -> Option<E
         is_long_read || is_bracketed && begins_with_id(body) && memmem::find(body, b"\"error").is_none();
     if is_plain || serde_json::from_slice::<IgnoredAny>(body).is_ok() {
         let carries_an_error = is_labelled_problem(head) || !is_plain && is_error(body, operation.is_write());
-        return (carries_an_error && !head.deduplicated()).then_some(Event::FalseSuccess);
+        return (carries_an_error && !head.deduplicated()).then_some(FailureMode::FalseSuccess);
     }
     let is_foreign = match operation.returns {
         Returns::Json => true,
@@ -37,7 +37,7 @@ pub(super) fn check(operation: &Operation, head: &Head, body: &[u8]) -> Option<E
             is_unwanted_html(operation, head) || body.starts_with(b"<") && !operation.accept.contains("text/")
         }
     };
-    (is_foreign && !head.has_api_marks()).then_some(Event::Foreign)
+    (is_foreign && !head.has_api_marks()).then_some(FailureMode::Foreign)
 }
 
 pub(super) fn is_unwanted_html(operation: &Operation, head: &Head) -> bool {

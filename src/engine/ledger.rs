@@ -6,15 +6,14 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::event::Event::{self, *};
-use super::event::Reason::{InProgress, KeyReused, Other, RateLimited, Unmarked};
-use super::event::anyone_may_say;
+use super::failure_mode::FailureMode::{self, *};
+use super::failure_mode::Reason::{InProgress, KeyReused, Other, RateLimited, Unmarked};
+use super::failure_mode::anyone_may_say;
 use super::retry::{self, Decision, Outages, Rules};
-use crate::report::action::{Action, Advice};
-use crate::report::error::Assessment;
-use crate::report::outcome::Outcome;
 use crate::request::dedupe::{ExternalId, Spelling};
 use crate::request::prepared::Request;
+use crate::result::action::{Action, Advice, Outcome};
+use crate::result::error::Assessment;
 
 /// Each costs a whole upload, and a server that has refused so many will refuse the next.
 const MAX_UPLOAD_CUTS: u32 = 3;
@@ -28,8 +27,8 @@ pub(crate) struct Ledger {
     applied: bool,
     /// An attempt may have done the work without the key remembering it.
     saw_5xx: bool,
-    last: Option<Event>,
-    before_last: Option<Event>,
+    last: Option<FailureMode>,
+    before_last: Option<FailureMode>,
     upload_cuts_in_a_row: u32,
     first_sent: Option<Instant>,
     /// How the latest request was spelled. An attempt changes it when it tries the other spelling.
@@ -52,21 +51,21 @@ impl Ledger {
         }
     }
 
-    pub fn record(&mut self, event: Event) {
-        self.before_last = self.last.replace(event);
-        self.applied |= matches!(event, Unusable | Cut { status: 200..=299 });
-        self.saw_5xx |= matches!(event, Rejected { status: 500.., .. } | Cut { status: 500.. });
-        self.upload_cuts_in_a_row = if event == UploadCut { self.upload_cuts_in_a_row + 1 } else { 0 };
-        let is_running = matches!(event, Rejected { reason: InProgress, .. });
+    pub fn record(&mut self, mode: FailureMode) {
+        self.before_last = self.last.replace(mode);
+        self.applied |= matches!(mode, Unusable | Cut { status: 200..=299 });
+        self.saw_5xx |= matches!(mode, Rejected { status: 500.., .. } | Cut { status: 500.. });
+        self.upload_cuts_in_a_row = if mode == UploadCut { self.upload_cuts_in_a_row + 1 } else { 0 };
+        let is_running = matches!(mode, Rejected { reason: InProgress, .. });
         // What is running is a doubtful attempt already counted, or else an earlier call's.
-        let count = |so_far: u32| (so_far + u32::from(may_have_run(event))).max(is_running.into());
+        let count = |so_far: u32| (so_far + u32::from(may_have_run(mode))).max(is_running.into());
         self.doubtful = count(self.doubtful);
         if self.spelling() == Spelling::AsWritten {
             self.doubtful_as_written = count(self.doubtful_as_written);
         }
         // A 503 is nearly always shed before any work, and protection would fail a call whose id is in use.
-        let is_shed = matches!(event, Rejected { status: 503, .. } | Cut { status: 503 });
-        let needs_protection = is_running || may_have_run(event) && !is_shed;
+        let is_shed = matches!(mode, Rejected { status: 503, .. } | Cut { status: 503 });
+        let needs_protection = is_running || may_have_run(mode) && !is_shed;
         if self.call.external_id == ExternalId::Shared
             && (needs_protection || self.spelling() == Spelling::Protected)
         {
@@ -107,9 +106,9 @@ impl Ledger {
     /// What to do after the last attempt.
     pub(super) fn decide(&self, outages: Outages) -> Decision {
         match self.last {
-            Some(event) if self.dropped_its_id() && may_have_run(event) => Decision::Stop,
-            Some(event) if self.upload_cuts_in_a_row < MAX_UPLOAD_CUTS => {
-                retry::decide(event, self.rules_after_last(), outages)
+            Some(mode) if self.dropped_its_id() && may_have_run(mode) => Decision::Stop,
+            Some(mode) if self.upload_cuts_in_a_row < MAX_UPLOAD_CUTS => {
+                retry::decide(mode, self.rules_after_last(), outages)
             }
             _ => Decision::Stop,
         }
@@ -131,7 +130,7 @@ impl Ledger {
         self.call
     }
 
-    pub(super) fn last(&self) -> Option<Event> {
+    pub(super) fn last(&self) -> Option<FailureMode> {
         self.last
     }
 
@@ -155,7 +154,7 @@ impl Ledger {
     /// `is_too_late` means that a retry window has closed, so that the key no longer makes a repeat safe.
     pub fn assess(&self, is_too_late: bool) -> Assessment {
         let outcome = self.outcome();
-        let is_transient = self.last.is_none_or(|event| retry::is_transient(event, self.rules_after_last()));
+        let is_transient = self.last.is_none_or(|mode| retry::is_transient(mode, self.rules_after_last()));
         let by_cause = match () {
             _ if self.last.is_some_and(retry::halts) => Action::Halt,
             _ if is_transient => Action::RetryLater,
@@ -186,7 +185,7 @@ impl Ledger {
 
     fn outcome(&self) -> Outcome {
         let is_named_by_caller = self.call.has_callers_key || self.call.external_id == ExternalId::Callers;
-        let is_ruled_out = self.last.is_some_and(|event| self.rules_out_earlier_runs(event));
+        let is_ruled_out = self.last.is_some_and(|mode| self.rules_out_earlier_runs(mode));
         if self.last == Some(Conflict) {
             Outcome::Unknown
         } else if self.applied {
@@ -200,8 +199,8 @@ impl Ledger {
 
     /// Only a fault that the API finds in the request itself would have stopped an earlier run too. Anything else
     /// may have come about since, even through that run's own effect; and a stored response may have followed a 5xx.
-    fn rules_out_earlier_runs(&self, event: Event) -> bool {
-        match event {
+    fn rules_out_earlier_runs(&self, mode: FailureMode) -> bool {
+        match mode {
             // A DELETE causes its own.
             Rejected { status: 404, reason: Other, .. } => !self.call.is_idempotent,
             // A repeated create is deduplicated, where a repeated `void` may well be called invalid.
@@ -276,8 +275,8 @@ impl Ledger {
     }
 }
 
-fn may_have_run(event: Event) -> bool {
-    match event {
+fn may_have_run(mode: FailureMode) -> bool {
+    match mode {
         Lost | UploadCut | Foreign | FalseSuccess | Unusable => true,
         Rejected { status: 408 | 500.., .. } | Cut { status: 408 | 500.. } => true,
         // These two ask for the request to be made elsewhere.

@@ -3,11 +3,10 @@
 mod attempt;
 pub(crate) mod backoff;
 pub(crate) mod deadline;
-pub(crate) mod event;
 mod exchange;
+pub(crate) mod failure_mode;
 mod file_check;
 pub(crate) mod flow;
-pub(crate) mod hooks;
 mod json_check;
 pub(crate) mod lane;
 pub(crate) mod ledger;
@@ -27,8 +26,8 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use self::flow::Flow;
-use self::hooks::Hooks;
 use self::monitor::{Monitor, Stats};
+use self::settings::Hooks;
 use self::transport::Transport;
 use crate::request::base_url::BaseUrl;
 use crate::request::operation::Operation;

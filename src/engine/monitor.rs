@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::event::{Failed, Signal};
+use super::failure_mode::{FailedAttempt, Signal};
 use super::{retry, trace};
 use crate::lock;
 use crate::request::prepared::Request;
@@ -57,10 +57,10 @@ impl Monitor {
     }
 
     /// Takes in an attempt that was sent at `sent`.
-    pub fn record(&self, request: &Request, failed: Option<&Failed>, sent: Instant, calls: usize) {
-        let Some(Failed { event, failure }) = failed else { return self.served(request) };
-        let grace = match event.signal() {
-            _ if retry::halts(*event) => Duration::ZERO,
+    pub fn record(&self, request: &Request, failed: Option<&FailedAttempt>, sent: Instant, calls: usize) {
+        let Some(FailedAttempt { mode, failure }) = failed else { return self.served(request) };
+        let grace = match mode.signal() {
+            _ if retry::halts(*mode) => Duration::ZERO,
             Signal::Failing | Signal::Unreachable => FAILING,
             Signal::RateLimited => LIMITED,
             Signal::Served | Signal::InProgress => return self.served(request),

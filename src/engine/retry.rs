@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use super::event::Event::{self, *};
-use super::event::Reason::{InProgress, Other, Plan, RateLimited, Unmarked};
+use super::failure_mode::FailureMode::{self, *};
+use super::failure_mode::Reason::{InProgress, Other, Plan, RateLimited, Unmarked};
 use crate::request::dedupe::{ExternalId, Spelling};
 use crate::request::prepared::Request;
 
@@ -79,22 +79,22 @@ pub(super) struct Outages {
     pub is_widespread: bool,
 }
 
-pub(super) fn decide(event: Event, call: Rules, outages: Outages) -> Decision {
+pub(super) fn decide(mode: FailureMode, call: Rules, outages: Outages) -> Decision {
     use Decision::{RenewKey, Requeue, Retry, Stop, Wait};
 
     let if_repeatable = |decision| if call.is_repeatable() { decision } else { Stop };
     let not_now = if outages.are_ridden_out { Requeue } else { Retry };
-    match event {
+    match mode {
         Unprocessed => Requeue,
         NoConnection => not_now,
         Misconfigured | Withheld | Unusable | FalseSuccess | Conflict => Stop,
 
         Rejected { status: 429, .. } | Cut { status: 429 } if call.rate_limit_is_final => Stop,
-        Rejected { status, replayed: true, .. } if status == 429 || refuses_every_call(event) => {
+        Rejected { status, replayed: true, .. } if status == 429 || refuses_every_call(mode) => {
             if call.can_renew_key() { RenewKey } else { Stop }
         }
         Rejected { status: 429, reason: RateLimited, .. } => Requeue,
-        Rejected { status: 429, .. } if event.is_rate_limit() => if_repeatable(Requeue),
+        Rejected { status: 429, .. } if mode.is_rate_limit() => if_repeatable(Requeue),
         Rejected { status: 409, reason: InProgress, .. } => if_repeatable(Wait),
         NotReady => Wait,
 
@@ -107,13 +107,13 @@ pub(super) fn decide(event: Event, call: Rules, outages: Outages) -> Decision {
     }
 }
 
-/// How long the server asks to be left alone after `event`, given the event before it.
+/// How long the server asks to be left alone after `mode`, given the failure before it.
 pub(super) fn requested_wait(
-    event: Event,
-    before: Option<Event>,
+    mode: FailureMode,
+    before: Option<FailureMode>,
     header: Option<Duration>,
 ) -> Option<Duration> {
-    match (before, event) {
+    match (before, mode) {
         // This is a replay of the 429 that has just been waited out.
         (Some(Rejected { status: 429, .. }), Rejected { status: 429, replayed: true, .. }) => None,
         _ => header,
@@ -121,25 +121,25 @@ pub(super) fn requested_wait(
 }
 
 /// Whether the cause can pass by itself: mostly, whether the table would retry, if only it were safe.
-pub(super) fn is_transient(event: Event, call: Rules) -> bool {
-    match event {
+pub(super) fn is_transient(mode: FailureMode, call: Rules) -> bool {
+    match mode {
         // Not the vendor's own limit, which has a name.
         Rejected { status: 429, reason: Unmarked | Other, replayed: false, .. } => true,
         // A gateway's routes and rules get fixed, though seldom while a call waits.
-        _ if event.is_hearsay() => true,
-        _ => decide(event, Rules { is_idempotent: true, ..call }, Outages::default()) != Decision::Stop,
+        _ if mode.is_hearsay() => true,
+        _ => decide(mode, Rules { is_idempotent: true, ..call }, Outages::default()) != Decision::Stop,
     }
 }
 
 /// Whether every other call would fail in the same way.
-pub(super) fn halts(event: Event) -> bool {
+pub(super) fn halts(mode: FailureMode) -> bool {
     // A replay tells how things were, up to a day ago.
-    refuses_every_call(event) && !matches!(event, Rejected { replayed: true, .. })
+    refuses_every_call(mode) && !matches!(mode, Rejected { replayed: true, .. })
 }
 
-fn refuses_every_call(event: Event) -> bool {
+fn refuses_every_call(mode: FailureMode) -> bool {
     matches!(
-        event,
+        mode,
         Misconfigured
             | Rejected { status: 401 | 402 | 407, .. }
             | Rejected { status: 403 | 429, reason: Plan, .. }

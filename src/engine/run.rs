@@ -11,8 +11,8 @@ use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
 use super::attempt::{self, Timeouts};
-use super::deadline::{Budget, Downtime, Limit, RetryWindow, Wait};
-use super::event::{Event, Failed, Signal};
+use super::deadline::{Budget, Downtime, RetryWindow, TimeLimit, Wait};
+use super::failure_mode::{FailedAttempt, FailureMode, Signal};
 use super::flow::{Blame, Permit, TooLate};
 use super::lane::Lane;
 use super::ledger::Ledger;
@@ -20,17 +20,15 @@ use super::retry::{Decision, Outages, Rules};
 use super::settings::Settings;
 use super::sink::Sink;
 use super::{Engine, trace};
-use crate::report::api_key::ApiKey;
-use crate::report::attempt::{Attempt, NextStep};
-use crate::report::error::{Assessment, Error};
-use crate::report::failure::Failure;
-use crate::report::head::Head;
-use crate::report::history::History;
-use crate::report::kind::ErrorKind;
-use crate::report::outcome::Outcome;
-use crate::report::response::{Meta, Response};
 use crate::request::draft::Draft;
 use crate::request::prepared::Request;
+use crate::result::action::Outcome;
+use crate::result::api_key::ApiKey;
+use crate::result::attempt::{Attempt, NextStep};
+use crate::result::error::{Assessment, Error, History};
+use crate::result::failure::{ErrorKind, Failure};
+use crate::result::head::Head;
+use crate::result::response::{Meta, Response};
 
 /// All that it takes to run one call.
 #[derive(Clone)]
@@ -50,7 +48,7 @@ impl Invocation {
         task.await.unwrap_or_else(|stopped| {
             let mut ledger = Ledger::new(rules);
             // Nothing is known of its attempts, so the worst is assumed.
-            ledger.record(Event::Cut { status: 500 });
+            ledger.record(FailureMode::Cut { status: 500 });
             let failure = Failure::new(ErrorKind::Transport, format!("the call ended early: {stopped}"));
             Err(Error::new(failure, History { attempts: 1, ..history }, ledger.assess(false)))
         })
@@ -120,7 +118,7 @@ struct Run {
 
 /// A failed attempt.
 struct Miss {
-    failed: Failed,
+    failed: FailedAttempt,
     report: Attempt,
     sent: (Instant, SystemTime),
     own_time: Duration,
@@ -210,8 +208,8 @@ impl Run {
         };
         // Only a host that exists can leave a request waiting.
         let has_hung =
-            failed.is_some_and(|it| it.event == Event::Lost && it.failure.kind == ErrorKind::Timeout);
-        if has_hung || status.is_some() && failed.is_none_or(|failed| failed.event != Event::Foreign) {
+            failed.is_some_and(|it| it.mode == FailureMode::Lost && it.failure.kind == ErrorKind::Timeout);
+        if has_hung || status.is_some() && failed.is_none_or(|failed| failed.mode != FailureMode::Foreign) {
             engine.host_exists.store(true, Relaxed);
         }
         engine.monitor.record(&self.request, failed, start, engine.tasks.len());
@@ -233,12 +231,12 @@ impl Run {
     /// Records a failed attempt. Gives the wait before the next, or else the failure that ends the call.
     fn plan(
         &mut self,
-        Failed { event, mut failure }: Failed,
+        FailedAttempt { mode, mut failure }: FailedAttempt,
         sent: (Instant, SystemTime),
         blame: Blame,
     ) -> Result<(Failure, Decision, Duration, Wait), Failure> {
         let (policy, rules, before) = (self.settings.retry, self.ledger.rules(), self.ledger.last());
-        self.ledger.record(event);
+        self.ledger.record(mode);
         match (rules.rate_limit_is_final, self.ledger.is_in_doubt()) {
             (false, _) => self.budget.open_window(RetryWindow::KEY, sent),
             (true, true) => self.budget.open_window(RetryWindow::FINAL_LIMIT, sent),
@@ -261,7 +259,7 @@ impl Run {
 
         let backoff = match blame {
             // A closed connection needs no rest.
-            _ if event == Event::Unprocessed && before != Some(event) => Duration::ZERO,
+            _ if mode == FailureMode::Unprocessed && before != Some(mode) => Duration::ZERO,
             // Flow control sets the pace, and the call should be ready when its turn comes.
             Blame::Luck if policy.backoff.is_none() && decision == Decision::Requeue => policy.wait_after(0),
             Blame::Outage if policy.backoff.is_none() && decision == Decision::Requeue => {
@@ -275,7 +273,7 @@ impl Run {
         failure.retry_after = self.ledger.requested_wait(failure.retry_after);
         let length = backoff.max(failure.retry_after.unwrap_or_default());
         let wait = match failure.retry_after {
-            _ if event.signal() == Signal::InProgress => Wait::InProgress,
+            _ if mode.signal() == Signal::InProgress => Wait::InProgress,
             Some(_) => Wait::Requested,
             None if blame == Blame::Own => Wait::Own,
             None => Wait::Shared,
@@ -288,7 +286,7 @@ impl Run {
                 format!("a wait of {length:.1?} would pass {limit}"),
             ));
         }
-        trace::retry(event, &failure, self.history.attempts, length);
+        trace::retry(mode, &failure, self.history.attempts, length);
         Ok((failure, decision, length, wait))
     }
 
@@ -331,11 +329,17 @@ impl Run {
         )
     }
 
-    fn give_up(&mut self, failure: Failure, limit: Limit, wait: Option<Duration>, why: String) -> Failure {
+    fn give_up(
+        &mut self,
+        failure: Failure,
+        limit: TimeLimit,
+        wait: Option<Duration>,
+        why: String,
+    ) -> Failure {
         match limit {
-            Limit::Window(_) => self.is_too_late = true,
-            Limit::Downtime(_) => self.lane.iter().for_each(Lane::give_up),
-            Limit::Deadline(_) => {}
+            TimeLimit::Window(_) => self.is_too_late = true,
+            TimeLimit::Downtime(_) => self.lane.iter().for_each(Lane::give_up),
+            TimeLimit::Deadline(_) => {}
         }
         Failure { retry_after: failure.retry_after.or(wait), ..failure }.giving_up(why)
     }

@@ -4,8 +4,7 @@ use std::mem;
 
 use bytes::Bytes;
 
-use crate::report::failure::Failure;
-use crate::report::kind::ErrorKind;
+use crate::result::failure::{ErrorKind, Failure};
 
 /// Each attempt that succeeds calls `begin`, then `write` for each chunk, then `finish` if all arrived.
 pub(crate) trait Sink: Send + 'static {

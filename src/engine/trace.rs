@@ -14,13 +14,11 @@ use tracing::subscriber::NoSubscriber;
 use tracing::{Instrument, Span};
 use url::Position;
 
-use super::event::Event;
-use crate::report::attempt::Attempt;
-use crate::report::error::Error;
-use crate::report::failure::Failure;
-use crate::report::history::History;
-use crate::report::kind::ErrorKind;
+use super::failure_mode::FailureMode;
 use crate::request::prepared::Request;
+use crate::result::attempt::Attempt;
+use crate::result::error::{Error, History};
+use crate::result::failure::{ErrorKind, Failure};
 
 /// A call's span. It is internal, since each of its attempts is a client span.
 pub(crate) fn call(operation: &str) -> Span {
@@ -77,15 +75,15 @@ pub(super) fn end_attempt(span: Span, attempt: &Attempt) {
 }
 
 /// Attempt number `attempts` failed, and the next follows after at most `wait`.
-pub(super) fn retry(event: Event, failure: &Failure, attempts: u32, wait: Duration) {
-    let reason = match event {
-        Event::NoConnection => "no connection",
-        Event::Unprocessed => "not processed",
-        Event::Cut { .. } => "response cut short",
-        Event::Foreign => "not the API's response",
-        Event::Rejected { status: 409, .. } => "still in progress",
-        Event::Rejected { status: 429, .. } => "rate limited",
-        Event::Rejected { .. } => "server fault",
+pub(super) fn retry(mode: FailureMode, failure: &Failure, attempts: u32, wait: Duration) {
+    let reason = match mode {
+        FailureMode::NoConnection => "no connection",
+        FailureMode::Unprocessed => "not processed",
+        FailureMode::Cut { .. } => "response cut short",
+        FailureMode::Foreign => "not the API's response",
+        FailureMode::Rejected { status: 409, .. } => "still in progress",
+        FailureMode::Rejected { status: 429, .. } => "rate limited",
+        FailureMode::Rejected { .. } => "server fault",
         _ => "no response",
     };
     let status = failure.response.as_ref().map(|response| response.head.status);

@@ -3,16 +3,15 @@
 use bytes::Bytes;
 use http::StatusCode;
 
-use super::event::{Event, Failed};
+use super::failure_mode::{FailedAttempt, FailureMode};
 use super::json_check;
 use super::ledger::Ledger;
-use crate::report::error_response::ErrorResponse;
-use crate::report::failure::Failure;
-use crate::report::head::Head;
-use crate::report::kind::ErrorKind;
 use crate::request::conflict::Found;
 use crate::request::dedupe::Spelling;
 use crate::request::prepared::Request;
+use crate::result::error_response::ErrorResponse;
+use crate::result::failure::{ErrorKind, Failure};
+use crate::result::head::Head;
 
 /// A whole 2xx.
 pub(super) fn of_success(
@@ -20,16 +19,16 @@ pub(super) fn of_success(
     ledger: &Ledger,
     head: Head,
     body: Bytes,
-) -> Result<(Head, Bytes), Failed> {
+) -> Result<(Head, Bytes), FailedAttempt> {
     if request.is_download() {
         return Ok((head, body));
     }
     let api_key = request.api_key.as_ref();
     match json_check::check(&request.operation, &head, &body) {
-        Some(Event::FalseSuccess) => {
-            Err(Failed { event: Event::FalseSuccess, ..of_error(request, head, body, None) })
+        Some(FailureMode::FalseSuccess) => {
+            Err(FailedAttempt { mode: FailureMode::FalseSuccess, ..of_error(request, head, body, None) })
         }
-        Some(event) => {
+        Some(mode) => {
             let what = if body.trim_ascii().is_empty() { "empty" } else { "not JSON" };
             let cause = format!(
                 "the server answered {}, but the body is {what}, so it may be a firewall's or a proxy's \
@@ -37,13 +36,13 @@ pub(super) fn of_success(
                 head.status
             );
             let response = ErrorResponse::unusable(head, body, api_key);
-            Err(Failed::new(event, Failure::new(ErrorKind::Decode, cause).with_response(response)))
+            Err(FailedAttempt::new(mode, Failure::new(ErrorKind::Decode, cause).with_response(response)))
         }
         None => match conflict(request, ledger, &head, &body) {
             // The body is a resource, to be read as a success would be, so no key is taken out of it.
             Some(failure) => {
                 let response = ErrorResponse { body, ..ErrorResponse::unusable(head, Bytes::new(), api_key) };
-                Err(Failed::new(Event::Conflict, failure.with_response(response)))
+                Err(FailedAttempt::new(FailureMode::Conflict, failure.with_response(response)))
             }
             None => Ok((head, body)),
         },
@@ -69,14 +68,19 @@ fn conflict(request: &Request, ledger: &Ledger, head: &Head, body: &[u8]) -> Opt
 }
 
 /// A whole response that reports an error, from the API's host or else from a download's `storage_host`.
-pub(super) fn of_error(request: &Request, head: Head, body: Bytes, storage_host: Option<String>) -> Failed {
+pub(super) fn of_error(
+    request: &Request,
+    head: Head,
+    body: Bytes,
+    storage_host: Option<String>,
+) -> FailedAttempt {
     // Most paths are guesses, so a 404 says which one was tried.
     let route =
         (head.status == 404).then(|| format!(", for {} {}", request.operation.method, request.url.path()));
     let response = ErrorResponse::with_problem(head, body, request.api_key.as_ref());
     match storage_host {
-        Some(host) => Failed::rejected_by_storage(response, &host),
-        None => Failed::rejected(response, &route.unwrap_or_default()),
+        Some(host) => FailedAttempt::rejected_by_storage(response, &host),
+        None => FailedAttempt::rejected(response, &route.unwrap_or_default()),
     }
 }
 
@@ -86,10 +90,10 @@ pub(super) fn is_not_ready(request: &Request, head: &Head) -> bool {
         && head.requested_wait().is_some()
 }
 
-pub(super) fn not_ready(request: &Request, head: Head, body: Bytes) -> Failed {
+pub(super) fn not_ready(request: &Request, head: Head, body: Bytes) -> FailedAttempt {
     let cause = format!("the server answered {}, so what was asked for is not ready yet", head.status);
     let response = ErrorResponse::with_problem(head, body, request.api_key.as_ref());
-    Failed::new(Event::NotReady, Failure::new(ErrorKind::Api, cause).with_response(response))
+    FailedAttempt::new(FailureMode::NotReady, Failure::new(ErrorKind::Api, cause).with_response(response))
 }
 
 /// A response began, and then something failed.
@@ -97,30 +101,32 @@ pub(super) fn of_cut_response(
     request: &Request,
     head: Head,
     body: Bytes,
-    Failed { event, failure }: Failed,
-) -> Failed {
+    FailedAttempt { mode, failure }: FailedAttempt,
+) -> FailedAttempt {
     let is_foreign = head.status.is_success()
         && failure.kind != ErrorKind::File
         && !json_check::head_proves_success(&request.operation, &head);
-    let event = match event {
+    let mode = match mode {
         // A maintenance page in place of a file may pass, like any other.
-        _ if is_foreign && (request.is_download() || event != Event::Unusable) => Event::Foreign,
+        _ if is_foreign && (request.is_download() || mode != FailureMode::Unusable) => FailureMode::Foreign,
         // Without its body, it may be a conflict.
-        Event::Lost if is_existing(&head) && request.may_conflict() => event,
+        FailureMode::Lost if is_existing(&head) && request.may_conflict() => mode,
         // A shutdown cancelled it, which a later run need not fear.
-        Event::Unusable if failure.kind != ErrorKind::Shutdown => event,
-        _ => Event::Cut { status: head.status.as_u16() },
+        FailureMode::Unusable if failure.kind != ErrorKind::Shutdown => mode,
+        _ => FailureMode::Cut { status: head.status.as_u16() },
     };
-    Failed::new(
-        event,
+    FailedAttempt::new(
+        mode,
         failure.with_response(ErrorResponse::with_problem(head, body, request.api_key.as_ref())),
     )
 }
 
-pub(super) fn of_no_response(request: &Request, mut failed: Failed) -> Failed {
-    if failed.event == Event::Lost && failed.failure.kind == ErrorKind::Transport && request.is_large_upload()
+pub(super) fn of_no_response(request: &Request, mut failed: FailedAttempt) -> FailedAttempt {
+    if failed.mode == FailureMode::Lost
+        && failed.failure.kind == ErrorKind::Transport
+        && request.is_large_upload()
     {
-        failed.event = Event::UploadCut;
+        failed.mode = FailureMode::UploadCut;
         failed.failure.message += "; a server closes the connection on an upload that it refuses, so the file may \
                                    be too large (413), or the API key wrong (401)";
     }

@@ -5,7 +5,7 @@ use std::fmt::{self, Debug};
 
 use serde_json::Value;
 
-use super::Encode;
+use super::encode::Encode;
 use super::redact::{HIDDEN, redact};
 
 pub(crate) enum Shown<'a> {

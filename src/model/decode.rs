@@ -12,8 +12,9 @@ use serde::de::{
 };
 use serde_json::{Number, Value};
 
-use super::encode::whole;
-use super::{Encode, Fields, Timestamp};
+use super::encode::{Encode, whole};
+use super::fields::Fields;
+use super::timestamp::Timestamp;
 
 /// The value, or the JSON that was not of its type.
 pub(crate) type Decoded<T, E> = Result<Result<T, Value>, E>;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Serialize, Serializer, ser};
 use serde_json::{Value, json};
 
-use super::Timestamp;
+use super::timestamp::Timestamp;
 
 /// A type that a generated field can hold, as JSON.
 pub(crate) trait Encode {

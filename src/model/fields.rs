@@ -2,13 +2,13 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::fmt;
 
-use serde::de::{Deserialize, Deserializer, Error, MapAccess, Visitor};
+use serde::de::{Error, MapAccess};
 use serde_json::{Number, Value};
 
-use super::decode::{OnMismatch, Optional, Slot};
-use super::{Decode, Nulls};
+use super::decode::{Decode, OnMismatch, Optional, Slot};
+use super::encode::Nulls;
+use super::json::Borrowed;
 
 /// With `arbitrary_precision`, which any crate in a build can turn on, serde_json presents a number as an
 /// object with this one field.
@@ -103,33 +103,4 @@ fn warn_of(object: &str, field: &str) {
         field,
         "a field does not have the type that the OpenAPI document gives it, and is kept in `extra`"
     );
-}
-
-/// A string that points into the input wherever it can, which a plain `Cow` never does.
-pub(crate) struct Borrowed<'de>(pub Cow<'de, str>);
-
-impl<'de> Deserialize<'de> for Borrowed<'de> {
-    #[inline]
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_str(BorrowedVisitor)
-    }
-}
-
-struct BorrowedVisitor;
-
-impl<'de> Visitor<'de> for BorrowedVisitor {
-    type Value = Borrowed<'de>;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("a string")
-    }
-
-    #[inline]
-    fn visit_borrowed_str<E>(self, text: &'de str) -> Result<Self::Value, E> {
-        Ok(Borrowed(text.into()))
-    }
-
-    fn visit_str<E>(self, text: &str) -> Result<Self::Value, E> {
-        Ok(Borrowed(text.to_owned().into()))
-    }
 }

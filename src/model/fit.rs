@@ -7,7 +7,9 @@ use std::ops::Add;
 
 use serde_json::Value;
 
-use super::{Decode, Encode, Timestamp};
+use super::decode::Decode;
+use super::encode::Encode;
+use super::timestamp::Timestamp;
 
 /// How many levels of objects and unions are compared. It bounds the cost in a recursive union.
 pub(crate) const DEPTH: u8 = 4;

@@ -1,7 +1,10 @@
 //! From a body's bytes to a value, with nothing of the body quoted in an error.
 
+use std::borrow::Cow;
+use std::fmt;
+
 use bytes::Bytes;
-use serde::de::DeserializeOwned;
+use serde::de::{Deserialize, DeserializeOwned, Visitor};
 use serde_json::Deserializer;
 
 /// The path is made of the body's field names, which can be of any length.
@@ -72,4 +75,33 @@ pub(crate) fn repair(given: &[u8]) -> Option<Bytes> {
         };
     }
     (fixed != given).then(|| fixed.into())
+}
+
+/// A string that points into the input wherever it can, which a plain `Cow` never does.
+pub(crate) struct Borrowed<'de>(pub Cow<'de, str>);
+
+impl<'de> Deserialize<'de> for Borrowed<'de> {
+    #[inline]
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_str(BorrowedVisitor)
+    }
+}
+
+struct BorrowedVisitor;
+
+impl<'de> Visitor<'de> for BorrowedVisitor {
+    type Value = Borrowed<'de>;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("a string")
+    }
+
+    #[inline]
+    fn visit_borrowed_str<E>(self, text: &'de str) -> Result<Self::Value, E> {
+        Ok(Borrowed(text.into()))
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Self::Value, E> {
+        Ok(Borrowed(text.to_owned().into()))
+    }
 }

@@ -7,7 +7,8 @@ use std::borrow::Cow;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::Map;
 
-use super::{IdText, Timestamp};
+use super::text::IdText;
+use super::timestamp::Timestamp;
 
 pub(crate) type Build = fn(&mut SchemaGenerator) -> Schema;
 

@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
+use super::decode::Decode;
+use super::encode::{Encode, View};
 use super::fit::{Fit, Misfit};
-use super::{Decode, Encode, View};
 
 /// How a `String` field that is named as an id is read: from text, or from an integer as its digits.
 pub(crate) struct IdText(pub String);

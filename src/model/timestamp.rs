@@ -12,7 +12,7 @@ use jiff::tz::Offset;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::Borrowed;
+use super::json::Borrowed;
 
 /// An instant, as the API wrote it.
 ///

@@ -2,9 +2,7 @@
 
 use url::{Host, Url};
 
-use crate::report::api_key::unwrap_pasted;
-use crate::report::failure::Failure;
-use crate::report::kind::ErrorKind;
+use crate::result::api_key::unwrap_pasted;
 
 #[derive(Debug, Clone)]
 pub(crate) struct BaseUrl {
@@ -14,8 +12,8 @@ pub(crate) struct BaseUrl {
 
 impl BaseUrl {
     /// Errors never quote `text`, which may hold a password or a misplaced API key.
-    pub fn parse(text: &str, allow_http: bool) -> Result<Self, Failure> {
-        let refuse = |why: &str| Failure::new(ErrorKind::Config, format!("the base URL {why}"));
+    pub fn parse(text: &str, allow_http: bool) -> Result<Self, String> {
+        let refuse = |why: &str| format!("the base URL {why}");
         let url = Url::parse(unwrap_pasted(text))
             .map_err(|cause| refuse(&format!("is not of the form https://host ({cause})")))?;
         match url.scheme() {

@@ -8,14 +8,13 @@ use super::dedupe::{DEDUPE_ON, Dedupe, EXTERNAL_ID, ExternalId};
 use super::differences::{self, Differences};
 use crate::model::names::letters;
 use crate::model::{Timestamp, json};
-use crate::report::error_response::excerpt;
-use crate::report::failure::Failure;
-use crate::report::kind::ErrorKind;
+use crate::result::error_response::excerpt;
+use crate::result::failure::{ErrorKind, Failure};
 
 /// How long the server remembers a key. After that, the same key may well name another job.
 const KEY_LIFETIME: Duration = Duration::from_secs(24 * 3600);
 /// `Date`, and perhaps `createdAt`, are in whole seconds.
-const ROUNDING: Duration = Duration::from_secs(1);
+const CLOCK_PRECISION: Duration = Duration::from_secs(1);
 
 /// A response that is an existing envelope, and what the call knew when it came.
 pub(crate) struct Found<'a> {
@@ -46,7 +45,7 @@ pub(super) fn check(dedupe: &Dedupe, whose: ExternalId, request: &[u8], found: &
         }
         (Some((path, state)), ..) => format!("its `{}` is {state}", path.join(".")),
         (_, ExternalId::Derived, Some(age)) if age >= KEY_LIFETIME => "that was over 24 hours ago".into(),
-        (_, ExternalId::Shared, Some(age)) if age > found.since_first_send + ROUNDING => {
+        (_, ExternalId::Shared, Some(age)) if age > found.since_first_send + CLOCK_PRECISION => {
             "it is older than this call".into()
         }
         (_, ExternalId::Derived, None) if found.is_expected => return None,

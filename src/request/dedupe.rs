@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use memchr::memmem;
 use serde_json::value::{RawValue, to_raw_value};
 
-use crate::report::idempotency_key::IdempotencyKey;
+use crate::result::idempotency_key::IdempotencyKey;
 
 pub(super) const EXTERNAL_ID: &str = "externalId";
 pub(super) const DEDUPE_ON: &str = "dedupeOn";
@@ -68,7 +68,7 @@ pub(super) struct Protection {
 }
 
 /// A JSON object whose values are left as they were written.
-type Fields<'a> = BTreeMap<String, &'a RawValue>;
+type RawFields<'a> = BTreeMap<String, &'a RawValue>;
 
 impl Dedupe {
     /// For `create_once`. Done on the JSON, and last, so that no extra and no replaced body can undo it.
@@ -82,7 +82,8 @@ impl Dedupe {
         let names = [EXTERNAL_ID, DEDUPE_ON];
         // The search spares most bodies from being parsed.
         let is_mentioned = names.iter().any(|name| memmem::find(body, name.as_bytes()).is_some());
-        let fields: Fields = if is_mentioned { serde_json::from_slice(body).ok()? } else { Fields::new() };
+        let fields: RawFields =
+            if is_mentioned { serde_json::from_slice(body).ok()? } else { RawFields::new() };
         let has_a_null = names.iter().any(|name| fields.get(*name).is_some_and(|it| it.get() == "null"));
         let given = names.map(|name| fields.get(name).copied().filter(|value| value.get() != "null"));
         let (external_id, body, has_two_spellings) = match given {
@@ -108,9 +109,9 @@ impl Dedupe {
         Some(Protection { external_id, body, has_two_spellings })
     }
 
-    fn overwrite(&self, fields: Fields<'_>, external_id: &RawValue) -> Option<Vec<u8>> {
+    fn overwrite(&self, fields: RawFields<'_>, external_id: &RawValue) -> Option<Vec<u8>> {
         let on = to_raw_value(self.on).ok()?;
-        let mut fields: Fields = fields;
+        let mut fields: RawFields = fields;
         fields.extend([(EXTERNAL_ID.into(), external_id), (DEDUPE_ON.into(), &*on)]);
         serde_json::to_vec(&fields).ok()
     }

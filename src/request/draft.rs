@@ -10,16 +10,16 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 use serde::Serialize;
 use serde_json::Value;
 
+use super::conventions::{Style, why_reserved};
+use super::external_id;
 use super::multipart::Part;
 use super::operation::Operation;
 use super::parameters::{self, Pairs};
-use super::style::Style;
 use super::upload::Upload;
-use super::{external_id, reserved_headers};
 use crate::model::{Sorted, drop_zero_fractions};
-use crate::report::history::History;
-use crate::report::idempotency_key::IdempotencyKey;
-use crate::report::progress::Listener;
+use crate::result::error::History;
+use crate::result::idempotency_key::IdempotencyKey;
+use crate::result::progress::Listener;
 
 #[derive(Clone)]
 pub(crate) struct Draft {
@@ -211,7 +211,7 @@ impl Draft {
 fn header(name: &str, value: String) -> Result<(HeaderName, HeaderValue), String> {
     // A bad name is not quoted: it is often a whole `Name: secret` line.
     let name = HeaderName::try_from(name).map_err(|_| "a header's name is not a valid one")?;
-    let why = match (reserved_headers::why_reserved(name.as_str()), HeaderValue::try_from(value)) {
+    let why = match (why_reserved(name.as_str()), HeaderValue::try_from(value)) {
         (Some(why), _) => why,
         (_, Err(_)) => "has a line break or another control character in its value",
         (_, Ok(mut value)) => {

@@ -2,19 +2,17 @@
 
 pub(crate) mod base_url;
 pub(crate) mod conflict;
+pub(crate) mod conventions;
 pub(crate) mod dedupe;
 mod differences;
 pub(crate) mod draft;
 mod external_id;
 pub(crate) mod meter;
 mod multipart;
-pub(crate) mod next;
 pub(crate) mod operation;
 pub(crate) mod parameters;
 mod pinned_file;
 pub(crate) mod prepared;
-pub(crate) mod reserved_headers;
 pub(crate) mod route;
-pub(crate) mod style;
 pub(crate) mod upload;
 mod upload_body;

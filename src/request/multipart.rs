@@ -4,16 +4,15 @@ use std::fmt::Write;
 
 use bytes::Bytes;
 use http::HeaderValue;
-use memchr::memmem;
 use serde_json::Value;
 use xxhash_rust::xxh3::Xxh3;
 
+use super::conventions::Style;
 use super::parameters;
-use super::style::Style;
+use super::pinned_file::refuse_boundary;
 use super::upload::Upload;
 use super::upload_body::{Piece, UploadBody};
-use crate::report::failure::Failure;
-use crate::report::kind::ErrorKind;
+use crate::result::failure::{ErrorKind, Failure};
 
 #[derive(Clone)]
 pub(crate) enum Part {
@@ -83,16 +82,6 @@ pub(crate) async fn encode(parts: Vec<Part>) -> Result<(HeaderValue, UploadBody)
     pieces.push(Piece::Framing(format!("--{boundary}--\r\n").into()));
     let content_type = media_type_header(&format!("multipart/form-data; boundary={boundary}"))?;
     Ok((content_type, UploadBody::new(pieces, Some(boundary.into()))))
-}
-
-pub(crate) fn refuse_boundary(content: &[u8], boundary: &str) -> Result<(), Failure> {
-    match memmem::find(content, boundary.as_bytes()) {
-        None => Ok(()),
-        Some(_) => {
-            let cause = "the upload contains its own multipart boundary; send it under another file name";
-            Err(Failure::new(ErrorKind::File, cause))
-        }
-    }
 }
 
 pub(crate) fn media_type_header(media_type: &str) -> Result<HeaderValue, Failure> {

@@ -6,8 +6,8 @@
 use http::Method;
 use serde::de::DeserializeOwned;
 
+use super::conventions::Next;
 use super::dedupe::{Dedupe, FieldPath};
-use super::next::Next;
 use super::route::best_match;
 
 /// The facts about one operation that decide how it is sent and retried.

@@ -3,10 +3,10 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde_json::Value;
 
-use super::style::Style;
+use super::conventions::Style;
 
 /// Everything but RFC 3986's unreserved characters.
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// Names and values, not yet percent-encoded.
 pub(crate) type Pairs = Vec<(String, String)>;
@@ -16,7 +16,7 @@ pub(crate) fn segment(name: &str, text: &str) -> Result<String, String> {
     match text {
         "" => Err(format!("`{name}` is empty")),
         "." | ".." => Err(format!("`{name}` is \"{text}\", which would change the path")),
-        _ => Ok(utf8_percent_encode(text, RESERVED).to_string()),
+        _ => Ok(utf8_percent_encode(text, ESCAPED).to_string()),
     }
 }
 
@@ -48,9 +48,9 @@ pub(crate) fn encode(pairs: &Pairs) -> String {
         if !encoded.is_empty() {
             encoded.push('&');
         }
-        encoded.extend(utf8_percent_encode(name, RESERVED));
+        encoded.extend(utf8_percent_encode(name, ESCAPED));
         encoded.push('=');
-        encoded.extend(utf8_percent_encode(value, RESERVED));
+        encoded.extend(utf8_percent_encode(value, ESCAPED));
     }
     encoded
 }

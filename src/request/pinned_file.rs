@@ -8,12 +8,11 @@ use std::time::SystemTime;
 
 use bytes::Bytes;
 use futures_util::{Stream, stream};
+use memchr::memmem;
 use tokio::task::spawn_blocking;
 use xxhash_rust::xxh3::Xxh3;
 
-use super::multipart;
-use crate::report::failure::Failure;
-use crate::report::kind::ErrorKind;
+use crate::result::failure::{ErrorKind, Failure};
 
 /// Large enough that the hop to a blocking thread costs little.
 const READ_SIZE: u64 = 512 << 10;
@@ -48,17 +47,23 @@ impl PinnedFile {
     /// The file's bytes. The last are held back until the whole is known to be unchanged, so that the
     /// server never receives a complete request with other bytes.
     pub fn read(self: Arc<Self>, boundary: Option<Arc<str>>) -> impl Stream<Item = Result<Bytes, Failure>> {
-        let reading =
-            Reading { left: self.len, pinned: self, file: None, digest: Xxh3::new(), boundary, seam: vec![] };
-        stream::try_unfold(Some(Box::new(reading)), |reading| async move {
-            let Some(mut reading) = reading else { return Ok(None) };
-            let pinned = reading.pinned.clone();
+        let reader = FileReader {
+            left: self.len,
+            pinned: self,
+            file: None,
+            digest: Xxh3::new(),
+            boundary,
+            seam: vec![],
+        };
+        stream::try_unfold(Some(Box::new(reader)), |reader| async move {
+            let Some(mut reader) = reader else { return Ok(None) };
+            let pinned = reader.pinned.clone();
             // Made here, or the allocator would keep one for each thread of the blocking pool.
-            let buffer = Vec::with_capacity(reading.left.min(READ_SIZE) as usize + 1);
-            let (chunk, reading) = spawn_blocking(move || (reading.next_chunk(buffer), reading))
+            let buffer = Vec::with_capacity(reader.left.min(READ_SIZE) as usize + 1);
+            let (chunk, reader) = spawn_blocking(move || (reader.next_chunk(buffer), reader))
                 .await
                 .map_err(|stopped| pinned.unreadable(stopped.into()))?;
-            Ok(Some((chunk?, Some(reading).filter(|reading| reading.left > 0))))
+            Ok(Some((chunk?, Some(reader).filter(|reader| reader.left > 0))))
         })
     }
 
@@ -80,7 +85,7 @@ impl PinnedFile {
     }
 }
 
-struct Reading {
+struct FileReader {
     pinned: Arc<PinnedFile>,
     file: Option<File>,
     left: u64,
@@ -90,7 +95,7 @@ struct Reading {
     seam: Vec<u8>,
 }
 
-impl Reading {
+impl FileReader {
     fn next_chunk(&mut self, mut chunk: Vec<u8>) -> Result<Bytes, Failure> {
         let pinned = &*self.pinned;
         let file = match &mut self.file {
@@ -108,8 +113,8 @@ impl Reading {
 
         if let Some(boundary) = &self.boundary {
             self.seam.extend(chunk.iter().take(boundary.len()));
-            multipart::refuse_boundary(&self.seam, boundary)?;
-            multipart::refuse_boundary(&chunk, boundary)?;
+            refuse_boundary(&self.seam, boundary)?;
+            refuse_boundary(&chunk, boundary)?;
             self.seam = chunk[chunk.len().saturating_sub(boundary.len())..].to_vec();
         }
         self.digest.update(&chunk);
@@ -121,5 +126,15 @@ impl Reading {
             }
         }
         Ok(chunk.into())
+    }
+}
+
+pub(super) fn refuse_boundary(content: &[u8], boundary: &str) -> Result<(), Failure> {
+    match memmem::find(content, boundary.as_bytes()) {
+        None => Ok(()),
+        Some(_) => {
+            let cause = "the upload contains its own multipart boundary; send it under another file name";
+            Err(Failure::new(ErrorKind::File, cause))
+        }
     }
 }

@@ -17,11 +17,10 @@ use super::operation::{Operation, Returns};
 use super::upload::Upload;
 use super::upload_body::{Piece, UploadBody};
 use super::{multipart, parameters};
-use crate::report::api_key::ApiKey;
-use crate::report::failure::Failure;
-use crate::report::idempotency_key::IdempotencyKey;
-use crate::report::kind::ErrorKind;
-use crate::report::progress::Listener;
+use crate::result::api_key::ApiKey;
+use crate::result::failure::{ErrorKind, Failure};
+use crate::result::idempotency_key::IdempotencyKey;
+use crate::result::progress::Listener;
 
 const IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
 /// The most that `http::Uri` holds.

@@ -13,9 +13,8 @@ use super::meter::Meter;
 use super::pinned_file::PinnedFile;
 use super::upload::Source;
 use crate::lock;
-use crate::report::failure::Failure;
-use crate::report::kind::ErrorKind;
-use crate::report::progress::Listener;
+use crate::result::failure::{ErrorKind, Failure};
+use crate::result::progress::Listener;
 
 /// Small, so that even a slow link takes one often enough not to look silent.
 const FRAME_SIZE: usize = 16 << 10;

@@ -12,7 +12,7 @@ use super::responses::{FakeResponse, Refusal};
 const LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// A request's idempotency key, whose it is, and what it was sent with.
-pub(super) struct Claim {
+pub(super) struct KeyClaim {
     key: ScopedKey,
     fingerprint: u64,
 }
@@ -20,7 +20,7 @@ pub(super) struct Claim {
 /// An API key, and an idempotency key that it sent.
 type ScopedKey = (String, Vec<u8>);
 
-impl Claim {
+impl KeyClaim {
     pub fn of(request: &Request, api_key: &str) -> Result<Option<Self>, Refusal> {
         let mut keys = request.headers.get_all("idempotency-key").iter().map(|key| key.as_bytes());
         let Some(key) = keys.next() else { return Ok(None) };
@@ -53,7 +53,7 @@ pub(super) struct IdempotencyStore {
 
 impl IdempotencyStore {
     /// The stored response, or `None` if the request is to run.
-    pub fn replay(&self, claim: &Claim, now: Moment) -> Result<Option<FakeResponse>, Refusal> {
+    pub fn replay(&self, claim: &KeyClaim, now: Moment) -> Result<Option<FakeResponse>, Refusal> {
         let Some(entry) = self.entries.get(&claim.key).filter(|entry| now < entry.expires) else {
             return Ok(None);
         };
@@ -69,7 +69,7 @@ impl IdempotencyStore {
     }
 
     /// Holds the key while the request `runs`, and after that only if there is a response to replay.
-    pub fn record(&mut self, claim: Claim, now: Moment, runs: Duration, response: Option<FakeResponse>) {
+    pub fn record(&mut self, claim: KeyClaim, now: Moment, runs: Duration, response: Option<FakeResponse>) {
         if self.entries.len() >= self.sweep_at {
             self.entries.retain(|_, entry| now < entry.expires);
             self.sweep_at = self.entries.len() * 2;

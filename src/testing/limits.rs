@@ -52,11 +52,11 @@ impl Limit {
 #[derive(Debug, Default)]
 pub(super) struct Limits {
     changed: HashMap<Limit, (u32, Duration)>,
-    windows: HashMap<(Limit, String), Window>,
+    windows: HashMap<(Limit, String), LimitPeriod>,
 }
 
 #[derive(Debug, Default, Clone, Copy)]
-pub(super) struct Window {
+pub(super) struct LimitPeriod {
     closes: Moment,
     allowed: u64,
     counted: u64,
@@ -69,18 +69,18 @@ impl Limits {
     }
 
     /// Counts one request in the window that `subject`, an IP or a recipient, has under this limit.
-    pub fn count(&mut self, limit: Limit, subject: &str, now: Moment) -> Window {
+    pub fn count(&mut self, limit: Limit, subject: &str, now: Moment) -> LimitPeriod {
         let (requests, per) = self.changed.get(&limit).copied().unwrap_or(limit.documented());
         let window = self.windows.entry((limit, subject.to_owned())).or_default();
         if now >= window.closes {
-            *window = Window { closes: now.plus(per), allowed: requests.into(), counted: 0 };
+            *window = LimitPeriod { closes: now.plus(per), allowed: requests.into(), counted: 0 };
         }
         window.counted += 1;
         *window
     }
 }
 
-impl Window {
+impl LimitPeriod {
     pub fn check(&self, now: Moment) -> Result<(), Refusal> {
         if self.counted <= self.allowed { Ok(()) } else { Err(Refusal::rate_limited(now.until(self.closes))) }
     }

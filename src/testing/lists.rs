@@ -10,7 +10,7 @@ use super::input::query;
 use super::responses::Refusal;
 use super::sampler::fill;
 use super::schema::as_text;
-use super::store::{Collection, Row, Store};
+use super::store::{Collection, RowNumber, Store};
 
 /// A page's size, where the document gives none.
 const DEFAULT_SIZE: usize = 20;
@@ -20,16 +20,16 @@ const LARGEST_SIZE: usize = 100;
 const LINK_PARAMETER: &str = "fakeCursor";
 
 /// The rows that a request asks for, before they are cut into pages.
-pub(super) struct List<'a> {
+pub(super) struct Listing<'a> {
     store: &'a Store,
     all: Option<&'a Collection>,
-    rows: Cow<'a, [Row]>,
+    rows: Cow<'a, [RowNumber]>,
     size: usize,
     request: &'a Request,
     layout: Option<&'a PageLayout>,
 }
 
-impl<'a> List<'a> {
+impl<'a> Listing<'a> {
     pub fn of(
         store: &'a Store,
         all: Option<&'a Collection>,
@@ -70,7 +70,7 @@ impl<'a> List<'a> {
 
     /// The response's body. `field` holds the items, unless they are the whole of it.
     pub fn show(&self, field: Option<&str>, uri: &str) -> Result<Value, Refusal> {
-        let items = |rows: &[Row]| Value::from_iter(rows.iter().map(|&row| self.store.get(row)));
+        let items = |rows: &[RowNumber]| Value::from_iter(rows.iter().map(|&row| self.store.get(row)));
         let Some(layout) = self.layout else {
             return Ok(field.map_or_else(|| items(&self.rows), |field| json!({ field: items(&self.rows) })));
         };
@@ -120,7 +120,7 @@ fn unknown(name: &str) -> Refusal {
     Refusal::not_modelled(&format!("the parameter `{name}`"))
 }
 
-fn link(uri: &str, asked: &url::Url, first: Row) -> String {
+fn link(uri: &str, asked: &url::Url, first: RowNumber) -> String {
     let mut query = url::form_urlencoded::Serializer::new(String::new());
     query.extend_pairs(asked.query_pairs().filter(|(name, _)| name != LINK_PARAMETER));
     format!("{uri}{}?{}", asked.path(), query.append_pair(LINK_PARAMETER, &first.to_string()).finish())

@@ -9,7 +9,7 @@ use super::contract::Contract;
 use super::pdf;
 use super::responses::Refusal;
 use super::schema::as_text;
-use super::store::{Organisation, Row};
+use super::store::{Organisation, RowNumber};
 
 /// An envelope that the fake really holds, whatever its callers were told.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -29,7 +29,7 @@ pub struct EnvelopeRecord {
     pub recipients: Vec<RecipientRecord>,
     /// The caller's own notes.
     pub metadata: BTreeMap<String, String>,
-    pub(super) row: Row,
+    pub(super) row: RowNumber,
 }
 
 /// How far an [`EnvelopeRecord`] has come. It can be compared with, and turned into, an `EnvelopeStatus`.
@@ -133,7 +133,7 @@ const _: () = {
 
 impl EnvelopeRecord {
     pub(super) fn read(
-        row: Row,
+        row: RowNumber,
         id: &str,
         owner: &Organisation,
         stored: &Value,

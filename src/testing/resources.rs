@@ -4,12 +4,12 @@ use serde_json::{Value, json};
 use wiremock::Request;
 
 use super::contract::{Blueprint, Operation, Work};
-use super::lists::List;
+use super::lists::Listing;
 use super::pdf;
 use super::responses::{FakeResponse, Refusal};
 use super::sampler::{Sampler, fill};
 use super::schema::as_text;
-use super::store::{Organisation, Row, Store};
+use super::store::{Organisation, RowNumber, Store};
 
 /// A request that has been let in.
 pub(super) struct Visit<'a> {
@@ -24,7 +24,7 @@ pub(super) struct Visit<'a> {
 pub(super) struct Done {
     pub shown: Value,
     /// The row and id of the resource, if it is new.
-    pub created: Option<(Row, String)>,
+    pub created: Option<(RowNumber, String)>,
     is_duplicate: bool,
 }
 
@@ -35,7 +35,7 @@ pub(super) struct Target {
     /// What the last placeholder names, as far as it is known.
     subject: Value,
     /// The subject's collection and row, if it is in the store.
-    stored: Option<(String, Row)>,
+    stored: Option<(String, RowNumber)>,
 }
 
 #[derive(Debug, Default)]
@@ -63,7 +63,8 @@ impl Resources {
                     embedded.insert(owner, &path, as_text(&item["id"]).unwrap_or_default(), item);
                 }
                 let store = self.store.collection(owner, &path).map_or(&embedded, |_| &self.store);
-                let list = List::of(store, store.collection(owner, &path), visit.request, visit.operation)?;
+                let list =
+                    Listing::of(store, store.collection(owner, &path), visit.request, visit.operation)?;
                 list.show(field.as_deref(), &self.uri)?
             }
             (Work::Change(set), Some((_, row))) => self.store.change(row, |resource| {
@@ -103,7 +104,7 @@ impl Resources {
     }
 
     /// The resource that a create duplicates, if it asks to be deduplicated.
-    fn original(&self, visit: &Visit<'_>, path: &str, fields: &Value) -> Result<Option<Row>, Refusal> {
+    fn original(&self, visit: &Visit<'_>, path: &str, fields: &Value) -> Result<Option<RowNumber>, Refusal> {
         if visit.operation.dedupe_on.as_ref().is_none_or(|on| fields["dedupeOn"] != *on) {
             return Ok(None);
         }

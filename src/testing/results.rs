@@ -3,16 +3,15 @@
 use bytes::Bytes;
 use http::{HeaderMap, StatusCode};
 
-use crate::engine::event::Failed;
+use crate::engine::failure_mode::FailedAttempt;
 use crate::engine::ledger::Ledger;
 use crate::engine::retry::Rules;
-use crate::report::action::Advice;
-use crate::report::error::{Assessment, Error};
-use crate::report::error_response::ErrorResponse;
-use crate::report::failure::Failure;
-use crate::report::head::Head;
-use crate::report::history::History;
 use crate::request::dedupe::ExternalId;
+use crate::result::action::Advice;
+use crate::result::error::{Assessment, Error, History};
+use crate::result::error_response::ErrorResponse;
+use crate::result::failure::Failure;
+use crate::result::head::Head;
 use crate::{ErrorKind, IdempotencyKey, Meta, Outcome, Response};
 
 /// A 200 with this body, at the first attempt.
@@ -72,8 +71,8 @@ pub fn error_from_answer<const N: usize>(
         let unreadable = Failure::new(ErrorKind::Decode, "the body is unreadable");
         return response_with(status, headers, ()).meta.into_error(unreadable, body);
     }
-    let Failed { event, failure } =
-        Failed::rejected(ErrorResponse::with_problem(head(status, &headers), body, None), "");
+    let FailedAttempt { mode, failure } =
+        FailedAttempt::rejected(ErrorResponse::with_problem(head(status, &headers), body, None), "");
     let mut ledger = Ledger::new(Rules {
         is_write: true,
         is_idempotent: false,
@@ -84,7 +83,7 @@ pub fn error_from_answer<const N: usize>(
         spelling: ExternalId::Automatic.first_spelling(),
         rate_limit_is_final: false,
     });
-    ledger.record(event);
+    ledger.record(mode);
     Error::new(failure, history(), ledger.assess(false))
 }
 

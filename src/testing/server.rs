@@ -8,11 +8,14 @@ use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use wiremock::{Mock, Request};
 
 use super::contract::Contract;
+use super::faults::Fault;
 use super::in_memory::InMemory;
+use super::limits::Limit;
 use super::on_wiremock::OnWiremock;
+use super::records::{Delivery, EnvelopeRecord, EnvelopeState, Mail};
+use super::responses::Refusal;
 use super::route::Route;
 use super::service::Fake;
-use super::{Delivery, EnvelopeRecord, EnvelopeState, Fault, Limit, Mail, Refusal};
 use crate::{Client, ClientBuilder, lock};
 
 /// A Bona Fide server with state, [on wiremock](Self::start) or [in memory](Self::in_memory). It serves every

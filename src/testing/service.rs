@@ -8,7 +8,7 @@ use wiremock::Request;
 use super::clock::FakeClock;
 use super::contract::Contract;
 use super::faults::{Effect, Ending, Faults};
-use super::idempotency::{Claim, IdempotencyStore};
+use super::idempotency::{IdempotencyStore, KeyClaim};
 use super::limits::Limit;
 use super::request_log::RequestLog;
 use super::resources::Visit;
@@ -96,7 +96,7 @@ impl Fake {
         visit.caller = self.organisations_by_key.get(key).cloned();
 
         let takes_key = request.method == "POST" || visit.operation.keyed;
-        let Some(claim) = (if takes_key { Claim::of(request, key)? } else { None }) else {
+        let Some(claim) = (if takes_key { KeyClaim::of(request, key)? } else { None }) else {
             return self.signing().work(&visit);
         };
         if let Some(replay) = self.stored_responses.replay(&claim, now)? {

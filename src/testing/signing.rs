@@ -17,7 +17,7 @@ use super::responses::{FakeResponse, Refusal};
 use super::route::Route;
 use super::sampler::fill;
 use super::schema::as_text;
-use super::store::{Organisation, Row};
+use super::store::{Organisation, RowNumber};
 
 const SESSION_LIFETIME: Duration = Duration::from_secs(60 * 60);
 
@@ -29,7 +29,7 @@ pub(super) struct Signing {
     pub mails: Vec<Mail>,
     pub outbox: Vec<Delivery>,
     /// The rows of every organisation's envelopes, by id.
-    envelopes: HashMap<String, Row>,
+    envelopes: HashMap<String, RowNumber>,
     ids_by_signed_document: HashMap<Vec<u8>, String>,
 }
 

@@ -10,7 +10,7 @@ use super::schema::as_text;
 pub(super) type Organisation = Option<String>;
 
 /// A resource's number. It never changes, and a later resource has a higher one.
-pub(super) type Row = usize;
+pub(super) type RowNumber = usize;
 
 #[derive(Debug, Default)]
 pub(super) struct Store {
@@ -23,23 +23,23 @@ pub(super) struct Store {
 #[derive(Debug, Default)]
 pub(super) struct Collection {
     /// Oldest first.
-    pub rows: Vec<Row>,
+    pub rows: Vec<RowNumber>,
     /// Also of removed resources, after which a list may still be continued.
-    pub by_id: HashMap<String, Row>,
-    by_external_id: HashMap<String, Row>,
+    pub by_id: HashMap<String, RowNumber>,
+    by_external_id: HashMap<String, RowNumber>,
 }
 
 impl Collection {
-    pub fn find(&self, id: &str) -> Option<Row> {
+    pub fn find(&self, id: &str) -> Option<RowNumber> {
         self.present(self.by_id.get(id))
     }
 
     /// The oldest resource that has this `externalId`.
-    pub fn original(&self, external_id: &str) -> Option<Row> {
+    pub fn original(&self, external_id: &str) -> Option<RowNumber> {
         self.present(self.by_external_id.get(external_id))
     }
 
-    fn present(&self, row: Option<&Row>) -> Option<Row> {
+    fn present(&self, row: Option<&RowNumber>) -> Option<RowNumber> {
         row.copied().filter(|row| self.rows.binary_search(row).is_ok())
     }
 }
@@ -49,7 +49,7 @@ impl Store {
         self.collections.get(&(owner.clone(), path.to_owned()))
     }
 
-    pub fn insert(&mut self, owner: &Organisation, path: &str, id: String, resource: &Value) -> Row {
+    pub fn insert(&mut self, owner: &Organisation, path: &str, id: String, resource: &Value) -> RowNumber {
         let (row, all) = (self.rows.len(), self.collections.entry((owner.clone(), path.into())).or_default());
         self.rows.push((owner.clone(), resource.to_string().into()));
         let external_id = as_text(&resource["externalId"]).filter(|it| all.original(it).is_none());
@@ -59,24 +59,24 @@ impl Store {
         row
     }
 
-    pub fn remove(&mut self, path: &str, row: Row) -> Value {
+    pub fn remove(&mut self, path: &str, row: RowNumber) -> Value {
         let all = self.collections.entry((self.rows[row].0.clone(), path.into())).or_default();
         _ = all.rows.binary_search(&row).map(|position| all.rows.remove(position));
         self.get(row)
     }
 
-    pub fn get(&self, row: Row) -> Value {
+    pub fn get(&self, row: RowNumber) -> Value {
         serde_json::from_str(&self.rows[row].1).expect("it was written from a `Value`")
     }
 
-    pub fn change(&mut self, row: Row, edit: impl FnOnce(&mut Value)) -> Value {
+    pub fn change(&mut self, row: RowNumber, edit: impl FnOnce(&mut Value)) -> Value {
         let mut resource = self.get(row);
         edit(&mut resource);
         self.rows[row].1 = resource.to_string().into();
         resource
     }
 
-    pub fn owner(&self, row: Row) -> &Organisation {
+    pub fn owner(&self, row: RowNumber) -> &Organisation {
         &self.rows[row].0
     }
 }

@@ -10,15 +10,15 @@ use serde_json::json;
 use tokio::time::Instant;
 
 use crate::engine::deadline::after;
-use crate::engine::event::Failed;
+use crate::engine::failure_mode::FailedAttempt;
 use crate::engine::flow::feedback::Usage;
 use crate::engine::flow::pacing::{Gate, Pacing};
-use crate::report::api_key::ApiKey;
-use crate::report::error_response::ErrorResponse;
-use crate::report::head::Head;
-use crate::report::rate_limit;
 use crate::request::base_url::BaseUrl;
 use crate::request::parameters;
+use crate::result::api_key::ApiKey;
+use crate::result::error_response::ErrorResponse;
+use crate::result::head::Head;
+use crate::result::rate_limit;
 use crate::{Error, IdempotencyKey, Problem, RateLimit, RetryPolicy};
 
 fn headers(pairs: &[(&'static str, &str)]) -> HeaderMap {
@@ -120,7 +120,7 @@ proptest! {
         let body = if as_json { echo.into_bytes() } else { [key.as_bytes(), &noise].concat() };
         let head = Head { status: StatusCode::BAD_REQUEST, headers: HeaderMap::new() };
         let response = ErrorResponse::with_problem(head, body.into(), Some(&ApiKey::new(key).unwrap()));
-        let error = Error::standalone(Failed::rejected(response, "").failure);
+        let error = Error::standalone(FailedAttempt::rejected(response, "").failure);
 
         let message = error.to_string();
         prop_assert!(message.chars().count() < 700 && !message.contains(char::is_control));

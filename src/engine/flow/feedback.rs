@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use http::StatusCode;
 
-use crate::engine::event::{Event, Failed, Signal};
-use crate::report::head::Head;
-use crate::report::kind::ErrorKind;
-use crate::report::rate_limit;
+use crate::engine::failure_mode::{FailedAttempt, FailureMode, Signal};
+use crate::result::failure::ErrorKind;
+use crate::result::head::Head;
+use crate::result::rate_limit;
 
 #[derive(Debug, Clone, Copy)]
 pub(in crate::engine) struct Feedback {
@@ -43,11 +43,11 @@ impl Feedback {
         Self { signal: Signal::Served, is_response: true, retry_after: None, usage: Usage::of(head) }
     }
 
-    pub fn of_failure(Failed { event, failure }: &Failed) -> Self {
-        let (signal, head) = (event.signal(), failure.response.as_ref().map(|response| &response.head));
+    pub fn of_failure(FailedAttempt { mode, failure }: &FailedAttempt) -> Self {
+        let (signal, head) = (mode.signal(), failure.response.as_ref().map(|response| &response.head));
         let usage = match signal {
             Signal::Unsent | Signal::Unreachable => Usage::NotCounted,
-            _ => head.filter(|_| *event != Event::Foreign).map_or(Usage::MaybeCounted, Usage::of),
+            _ => head.filter(|_| *mode != FailureMode::Foreign).map_or(Usage::MaybeCounted, Usage::of),
         };
         let is_response = head.is_some() && failure.kind != ErrorKind::Timeout;
         Self { signal, is_response, retry_after: failure.retry_after, usage }

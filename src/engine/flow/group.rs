@@ -9,7 +9,7 @@ use super::health::Stopwatch;
 use super::pacing::{Gate, Pacing};
 use super::queue::{Claim, Queue};
 use super::throttle::Throttle;
-use crate::engine::event::Signal;
+use crate::engine::failure_mode::Signal;
 
 /// How long the queue waits for the response to a request that asks about the limit.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(5);

@@ -27,12 +27,12 @@ pub(super) use self::feedback::Feedback;
 pub(super) use self::health::Blame;
 use self::queue::{Claim, Turn, Waiter};
 use self::scheduler::{Ids, Scheduler, Ticket};
-use super::deadline::{Budget, Downtime, Limit};
-use super::event::Signal;
+use super::deadline::{Budget, Downtime, TimeLimit};
+use super::failure_mode::Signal;
 use super::lane::Lane;
 use crate::lock;
-use crate::report::api_key::ApiKey;
 use crate::request::prepared::Request;
+use crate::result::api_key::ApiKey;
 
 const LONG_ATTEMPT: Duration = Duration::from_secs(10);
 
@@ -40,7 +40,7 @@ pub(super) struct Flow(Mutex<Scheduler>);
 
 /// The call cannot be sent in time.
 pub(super) struct TooLate {
-    pub limit: Limit,
+    pub limit: TimeLimit,
     /// When the server has said that its rate limit lifts.
     pub retry_after: Option<Duration>,
 }

@@ -12,7 +12,7 @@ use super::health::{Blame, Health};
 use super::queue::{Claim, Turn, Waiter};
 use super::window::{self, Window};
 use crate::engine::deadline::Downtime;
-use crate::engine::event::Signal;
+use crate::engine::failure_mode::Signal;
 use crate::request::operation::Operation;
 
 /// What was learned lapses after this long with no call.

@@ -81,7 +81,8 @@ impl Window {
     }
 
     pub fn has_room(&self) -> bool {
-        let can_reopen = self.credit >= if self.failing.is_some() || self.pending == 0 { 1.0 } else { RESERVE };
+        let can_reopen =
+            self.credit >= if self.failing.is_some() || self.pending == 0 { 1.0 } else { RESERVE };
         (self.pending < self.open || can_reopen) && f64::from(self.load) < self.ceiling.round().max(1.0)
     }
 
@@ -134,7 +135,8 @@ impl Window {
         self.credit = (self.credit + earned).min(RESERVE.max(self.cap as f64));
 
         self.latency = now - sent.at;
-        self.fastest = Some(self.fastest.filter(|_| !was_alone).map_or(self.latency, |it| it.min(self.latency)));
+        self.fastest =
+            Some(self.fastest.filter(|_| !was_alone).map_or(self.latency, |it| it.min(self.latency)));
         let fits = self.fits(sent, now);
         self.ceiling = if fits < f64::from(sent.load) { fits } else { self.ceiling.max(fits) };
     }

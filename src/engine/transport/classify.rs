@@ -4,11 +4,10 @@ use std::error::Error;
 use std::{io, iter};
 
 use super::reqwest_text;
-use crate::engine::event::{Event, Failed};
-use crate::report::failure::Failure;
-use crate::report::kind::ErrorKind;
+use crate::engine::failure_mode::{FailedAttempt, FailureMode};
+use crate::result::failure::{ErrorKind, Failure};
 
-impl From<reqwest::Error> for Failed {
+impl From<reqwest::Error> for FailedAttempt {
     fn from(cause: reqwest::Error) -> Self {
         // The URL would bring the query with it.
         let cause = cause.without_url();
@@ -18,30 +17,34 @@ impl From<reqwest::Error> for Failed {
             Some(url) => Some(format!("the proxy {}", url.as_str().trim_end_matches('/'))),
             None => causes(&cause).any(reqwest_text::is_tunnel_error).then(|| "the proxy".to_owned()),
         };
-        let (event, kind, what) = match proxy {
+        let (mode, kind, what) = match proxy {
             _ if cause.is_builder() => {
-                (Event::Withheld, ErrorKind::Input, "the request cannot be sent".into())
+                (FailureMode::Withheld, ErrorKind::Input, "the request cannot be sent".into())
             }
             _ if is_unprocessed(&cause) => {
-                (Event::Unprocessed, lapse, "the server did not take the request".into())
+                (FailureMode::Unprocessed, lapse, "the server did not take the request".into())
             }
             _ if !cause.is_connect() => {
-                (Event::Lost, lapse, "the connection failed before the whole response came".into())
+                (FailureMode::Lost, lapse, "the connection failed before the whole response came".into())
             }
             Some(proxy) if reqwest_text::is_unusable_proxy(&root) => {
-                (Event::Misconfigured, ErrorKind::Transport, format!("{proxy} cannot be used"))
+                (FailureMode::Misconfigured, ErrorKind::Transport, format!("{proxy} cannot be used"))
             }
             _ if is_refused_certificate(&cause, &root) => {
                 let whose = proxy.unwrap_or_else(|| "the server".into());
-                (Event::Misconfigured, ErrorKind::Transport, format!("{whose}'s certificate was refused"))
+                (
+                    FailureMode::Misconfigured,
+                    ErrorKind::Transport,
+                    format!("{whose}'s certificate was refused"),
+                )
             }
-            Some(proxy) => (Event::NoConnection, lapse, format!("cannot connect through {proxy}")),
-            None => (Event::NoConnection, lapse, "cannot connect".into()),
+            Some(proxy) => (FailureMode::NoConnection, lapse, format!("cannot connect through {proxy}")),
+            None => (FailureMode::NoConnection, lapse, "cannot connect".into()),
         };
         let hint =
             reqwest_text::lacks_root_certificates(&root).then_some("; is `ca-certificates` installed?");
         let message = format!("{what}: {root}{}", hint.unwrap_or_default());
-        Self::new(event, Failure::new(kind, message).with_source(cause))
+        Self::new(mode, Failure::new(kind, message).with_source(cause))
     }
 }
 

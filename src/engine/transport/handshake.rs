@@ -16,7 +16,7 @@ use tokio::time::{sleep, timeout};
 use tower_layer::Layer;
 use tower_service::Service;
 
-type BoxError = Box<dyn std::error::Error + Send + Sync>;
+use super::service::BoxError;
 
 /// How long a request waits for another's handshake, which may have stalled. On a slow link, a burst of them would
 /// all time out together.

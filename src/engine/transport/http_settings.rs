@@ -7,9 +7,8 @@ use http::header::{ACCEPT, HOST, USER_AGENT};
 
 use super::classify::root_cause;
 use super::{handshake, reqwest_text};
-use crate::report::failure::Failure;
-use crate::report::kind::ErrorKind;
-use crate::request::reserved_headers::why_reserved;
+use crate::request::conventions::why_reserved;
+use crate::result::failure::{ErrorKind, Failure};
 
 const AGENT: &str = concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION"));
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);

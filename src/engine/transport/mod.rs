@@ -15,12 +15,11 @@ use http_body::Body;
 use url::{Position, Url};
 
 use self::http_settings::{HttpClient, HttpSettings};
-use self::pool::{Pools, Ticket};
+use self::pool::{Checkout, Pools};
 use self::service::Service;
-use super::event::{Event, Failed};
+use super::failure_mode::{FailedAttempt, FailureMode};
 use crate::lock;
-use crate::report::failure::Failure;
-use crate::report::kind::ErrorKind;
+use crate::result::failure::{ErrorKind, Failure};
 
 pub(crate) struct Transport {
     settings: HttpSettings,
@@ -45,7 +44,7 @@ impl Transport {
     }
 
     pub(super) fn lease(&self, is_transfer: bool) -> Lease<'_> {
-        Lease { transport: self, is_transfer, ticket: Mutex::new(None) }
+        Lease { transport: self, is_transfer, checkout: Mutex::new(None) }
     }
 }
 
@@ -54,16 +53,16 @@ pub(super) struct Lease<'a> {
     transport: &'a Transport,
     is_transfer: bool,
     /// That of its latest request.
-    ticket: Mutex<Option<Ticket>>,
+    checkout: Mutex<Option<Checkout>>,
 }
 
 impl Lease<'_> {
-    pub async fn send(&self, request: reqwest::Request) -> Result<reqwest::Response, Failed> {
+    pub async fn send(&self, request: reqwest::Request) -> Result<reqwest::Response, FailedAttempt> {
         self.send_to(request, false).await
     }
 
     /// Fetches the target of a download's redirect.
-    pub async fn follow(&self, target: Url, from: &Url) -> Result<reqwest::Response, Failed> {
+    pub async fn follow(&self, target: Url, from: &Url) -> Result<reqwest::Response, FailedAttempt> {
         let is_other_origin = target.origin() != from.origin();
         let mut request = reqwest::Request::new(Method::GET, target);
         request.headers_mut().insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
@@ -72,14 +71,14 @@ impl Lease<'_> {
 
     /// Drops the pool's connections, which are as old as the one that failed.
     pub fn retire(&self) {
-        lock(&self.ticket).iter().for_each(Ticket::retire);
+        lock(&self.checkout).iter().for_each(Checkout::retire);
     }
 
     /// As `retire`, unless other responses have come meanwhile and so show that the pool is alive.
     pub fn retire_if_silent(&self) {
-        if let Some(ticket) = &*lock(&self.ticket) {
-            ticket.record_break();
-            ticket.retire_if_silent();
+        if let Some(checkout) = &*lock(&self.checkout) {
+            checkout.record_break();
+            checkout.retire_if_silent();
         }
     }
 
@@ -87,7 +86,7 @@ impl Lease<'_> {
         &self,
         mut request: reqwest::Request,
         is_other_origin: bool,
-    ) -> Result<reqwest::Response, Failed> {
+    ) -> Result<reqwest::Response, FailedAttempt> {
         if let Some(service) = &self.transport.service {
             return service.send(request).await;
         }
@@ -96,7 +95,7 @@ impl Lease<'_> {
             withhold_default_headers(&mut request, &client);
         }
         let result = client.reqwest.execute(request).await;
-        lock(&self.ticket).iter_mut().for_each(|ticket| ticket.record(&result));
+        lock(&self.checkout).iter_mut().for_each(|checkout| checkout.record(&result));
         Ok(result?)
     }
 
@@ -109,8 +108,8 @@ impl Lease<'_> {
         }
         let url = request.url();
         let body = request.body().map_or(0, |body| body.size_hint().lower());
-        let ticket = pool.admit(self.is_transfer, url[Position::BeforePath..].len() as u64 + body);
-        lock(&self.ticket).insert(ticket).client(settings, url.scheme() == "https")
+        let checkout = pool.admit(self.is_transfer, url[Position::BeforePath..].len() as u64 + body);
+        lock(&self.checkout).insert(checkout).client(settings, url.scheme() == "https")
     }
 }
 
@@ -124,6 +123,6 @@ fn withhold_default_headers(request: &mut reqwest::Request, client: &HttpClient)
 }
 
 /// The same settings gave a client before, so what is short now, such as file descriptors, may come back.
-fn unbuilt(failure: Failure) -> Failed {
-    Failed::new(Event::NoConnection, Failure { kind: ErrorKind::Transport, ..failure })
+fn unbuilt(failure: Failure) -> FailedAttempt {
+    FailedAttempt::new(FailureMode::NoConnection, Failure { kind: ErrorKind::Transport, ..failure })
 }

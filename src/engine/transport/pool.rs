@@ -11,7 +11,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::http_settings::{HttpClient, HttpSettings, PING_TIMEOUT, Traffic};
 use crate::lock;
-use crate::report::failure::Failure;
+use crate::result::failure::Failure;
 
 /// A pool that has given no response for this long may be dead.
 const SUSPECT_AFTER: Duration = Duration::from_secs(1);
@@ -60,10 +60,10 @@ impl Pools {
 }
 
 #[derive(Default)]
-pub(super) struct Pool(Mutex<State>);
+pub(super) struct Pool(Mutex<PoolState>);
 
 #[derive(Default)]
-struct State {
+struct PoolState {
     /// reqwest cannot drop a client's connections, so they are retired by dropping the client.
     connections: [Connections; Traffic::KINDS],
     generation: u64,
@@ -83,7 +83,7 @@ struct Connections {
 
 impl Pool {
     /// Gives a place to a request of `size` bytes.
-    pub fn admit(self: Arc<Self>, is_transfer: bool, size: u64) -> Ticket {
+    pub fn admit(self: Arc<Self>, is_transfer: bool, size: u64) -> Checkout {
         let (now, mut state) = (Instant::now(), lock(&self.0));
         let may_be_slow = state.last_late_ping.is_some_and(|last| now - last < LATE_PING_LAPSES);
         let traffic = match state.connections[Traffic::Pinged as usize].load + size {
@@ -94,7 +94,7 @@ impl Pool {
         state.connections[traffic as usize].load += size;
         let generation = state.generation;
         drop(state);
-        Ticket { pool: self, traffic, size, generation, sent: now, has_response: false }
+        Checkout { pool: self, traffic, size, generation, sent: now, has_response: false }
     }
 
     /// Whether it has served requests, but none lately.
@@ -105,7 +105,7 @@ impl Pool {
 }
 
 /// One request's place in a pool.
-pub(super) struct Ticket {
+pub(super) struct Checkout {
     pool: Arc<Pool>,
     traffic: Traffic,
     size: u64,
@@ -114,7 +114,7 @@ pub(super) struct Ticket {
     has_response: bool,
 }
 
-impl Ticket {
+impl Checkout {
     pub fn client(&self, settings: &HttpSettings, is_https: bool) -> Result<Arc<HttpClient>, Failure> {
         match &mut lock(&self.pool.0).connections[self.traffic as usize].clients[usize::from(is_https)] {
             Some(client) => Ok(client.clone()),
@@ -161,7 +161,7 @@ impl Ticket {
     }
 }
 
-impl Drop for Ticket {
+impl Drop for Checkout {
     fn drop(&mut self) {
         // A caller's own timeout comes before the client's, and the next call must not meet the same silence.
         if self.sent.elapsed() >= SUSPECT_AFTER {

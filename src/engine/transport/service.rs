@@ -10,9 +10,8 @@ use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use http_body::{Body, Frame, SizeHint};
 
-use crate::engine::event::{Event, Failed};
-use crate::report::failure::Failure;
-use crate::report::kind::ErrorKind;
+use crate::engine::failure_mode::{FailedAttempt, FailureMode};
+use crate::result::failure::{ErrorKind, Failure};
 
 pub(crate) type BoxError = Box<dyn Error + Send + Sync>;
 type Responding = BoxFuture<'static, Result<reqwest::Response, BoxError>>;
@@ -39,31 +38,33 @@ impl Service {
         }))
     }
 
-    pub(super) async fn send(&self, request: reqwest::Request) -> Result<reqwest::Response, Failed> {
+    pub(super) async fn send(&self, request: reqwest::Request) -> Result<reqwest::Response, FailedAttempt> {
         self.0(request.try_into()?).await.map_err(judge)
     }
 }
 
 /// Only reqwest's errors can prove that a request did not run.
-fn judge(error: BoxError) -> Failed {
+fn judge(error: BoxError) -> FailedAttempt {
     #[cfg(test)]
     let error = match error.downcast::<Broken>() {
-        Ok(broken) => return Failed::new(broken.0, Failure::new(ErrorKind::Transport, broken.to_string())),
+        Ok(broken) => {
+            return FailedAttempt::new(broken.0, Failure::new(ErrorKind::Transport, broken.to_string()));
+        }
         Err(error) => error,
     };
     error.downcast::<reqwest::Error>().map_or_else(
         |cause| {
             let failure = Failure::new(ErrorKind::Transport, format!("the transport failed: {cause}"));
-            Failed::new(Event::Lost, Failure { source: Some(cause), ..failure })
+            FailedAttempt::new(FailureMode::Lost, Failure { source: Some(cause), ..failure })
         },
-        |cause| Failed::from(*cause),
+        |cause| FailedAttempt::from(*cause),
     )
 }
 
-/// A failure of the simulation's network, which is taken as this event.
+/// A failure of the simulation's network, which is taken as this mode.
 #[cfg(test)]
 #[derive(Debug)]
-pub(crate) struct Broken(pub Event);
+pub(crate) struct Broken(pub FailureMode);
 
 #[cfg(test)]
 impl std::fmt::Display for Broken {

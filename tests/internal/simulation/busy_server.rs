@@ -10,7 +10,7 @@ use tokio::time::{Instant, sleep};
 
 use super::{ENVELOPE, Reply, broken, client_with, millis, problem, reply};
 use crate::Client;
-use crate::engine::event::Event;
+use crate::engine::failure_mode::FailureMode;
 
 /// How long it takes to turn a request away.
 const ROUND_TRIP: Duration = millis(2);
@@ -99,8 +99,8 @@ impl BusyServer {
         match self.outage.0 {
             _ if !self.outage.1.contains(&now) => {}
             Outage::Unavailable => return (ROUND_TRIP, unavailable()),
-            Outage::Refusing => return (ROUND_TRIP, broken(Event::NoConnection)),
-            Outage::Resetting => return (ROUND_TRIP, broken(Event::Lost)),
+            Outage::Refusing => return (ROUND_TRIP, broken(FailureMode::NoConnection)),
+            Outage::Resetting => return (ROUND_TRIP, broken(FailureMode::Lost)),
         }
         state.working.retain(|done| *done > now);
         if state.working.len() >= self.capacity || state.rng.f64() < self.fault_rate {

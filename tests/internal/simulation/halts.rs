@@ -9,7 +9,7 @@ use futures_util::TryStreamExt;
 use tokio::time::{Instant, sleep};
 
 use super::{ENVELOPE, Reply, broken, client, millis, offer, problem, reply, secs};
-use crate::engine::event::Event;
+use crate::engine::failure_mode::FailureMode;
 use crate::{Client, Report};
 
 /// A client whose server decides by a row's number how long to take and what to say, and its count of requests.
@@ -117,8 +117,8 @@ const OUTAGES: [fn() -> (Duration, Reply); 6] = [
     || (millis(5), reply(503, &[], "")),
     || (millis(5), reply(500, &[], "")),
     || (millis(5), reply(521, &[], "")),
-    || (millis(5), broken(Event::NoConnection)),
-    || (millis(5), broken(Event::Lost)),
+    || (millis(5), broken(FailureMode::NoConnection)),
+    || (millis(5), broken(FailureMode::Lost)),
     || (MINUTE * 600, served().1),
 ];
 

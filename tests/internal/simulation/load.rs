@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep};
 
 use super::busy_server::{BusyServer, Limiter, Outage, Record};
 use super::{ENVELOPE, broken, client, millis, offer, problem, rate_limit_headers, reply, secs};
-use crate::engine::event::Event;
+use crate::engine::failure_mode::FailureMode;
 use crate::{Action, Client, Method, Outcome, RetryPolicy, Upload};
 
 async fn create(client: &Client, calls: u32) {
@@ -109,7 +109,7 @@ async fn outage_costs_attempts_only_where_a_retry_is_a_risk_or_unwanted() {
     assert_eq!(attempts(unavailable.envelopes().void("env_1").decode()).await, 10);
     assert_eq!(attempts(create(&unavailable).auto_external_id(false).decode()).await, 10);
     assert_eq!(attempts(create(&unavailable).retry(RetryPolicy::default().attempts(4)).decode()).await, 4);
-    assert_eq!(attempts(create(&client(|_| ready(broken(Event::NoConnection)))).decode()).await, 10);
+    assert_eq!(attempts(create(&client(|_| ready(broken(FailureMode::NoConnection)))).decode()).await, 10);
     assert!(attempts(create(&unavailable).decode()).await > 20);
 }
 

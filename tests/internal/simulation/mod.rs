@@ -20,7 +20,7 @@ use http_body::Frame;
 use http_body_util::BodyExt;
 
 use crate::Client;
-use crate::engine::event::Event;
+use crate::engine::failure_mode::FailureMode;
 use crate::engine::transport::service::Broken;
 use crate::types::CreateEnvelope;
 
@@ -72,8 +72,8 @@ fn problem(name: &str) -> String {
     format!(r#"{{"type":"{name}"}}"#)
 }
 
-fn broken(event: Event) -> Reply {
-    Err(Broken(event))
+fn broken(mode: FailureMode) -> Reply {
+    Err(Broken(mode))
 }
 
 const fn millis(count: u64) -> Duration {

@@ -9,7 +9,7 @@ use futures_util::{FutureExt, StreamExt, stream};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::{ENVELOPE, Reply, broken, client, millis, offer, problem, rate_limit_headers, reply, secs};
-use crate::engine::event::Event;
+use crate::engine::failure_mode::FailureMode;
 use crate::{Client, ErrorKind, Method};
 
 const LIMIT: u64 = 20;
@@ -137,7 +137,7 @@ async fn cancelled_calls_hold_nobody_back() {
 async fn another_call_probes_when_the_first_fails() {
     let (client, limiter) = limited(0, 10);
     limiter.lock().unwrap().failures_to_come =
-        vec![broken(Event::Lost), broken(Event::NoConnection), reply(503, &[], "")];
+        vec![broken(FailureMode::Lost), broken(FailureMode::NoConnection), reply(503, &[], "")];
     let took = burst(&client, 120).await;
     assert!(took <= millis(10_500) && refused(&limiter) == 0, "{took:?}");
 }

@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep};
 
 use super::super::{Reply, broken, millis, problem, reply, secs, streamed};
 use crate::Timestamp;
-use crate::engine::event::Event;
+use crate::engine::failure_mode::FailureMode;
 
 /// Callers name their job and their run in these headers, so that effects can be traced to them.
 pub const JOB: &str = "x-job";
@@ -179,8 +179,8 @@ impl FlakyServer {
             1 => reply(421, &[], ""),
             2 => reply(425, &[("retry-after", "1".into())], ""),
             3 => reply(429, &[], problem("too-many-requests")),
-            4..8 => broken(Event::NoConnection),
-            _ => broken(Event::Unprocessed),
+            4..8 => broken(FailureMode::NoConnection),
+            _ => broken(FailureMode::Unprocessed),
         }
     }
 
@@ -201,7 +201,7 @@ impl FlakyServer {
             9 => reply(423, &wait, ""),
             10 => reply(499, &[], ""),
             11 => reply(504, &html, "<html>Gateway timeout</html>"),
-            _ => broken(Event::Lost),
+            _ => broken(FailureMode::Lost),
         }
     }
 

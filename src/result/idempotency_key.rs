@@ -9,8 +9,7 @@ use uuid::Uuid;
 use xxhash_rust::xxh3::{xxh3_64_with_seed, xxh3_128};
 
 use super::error::Error;
-use super::failure::Failure;
-use super::kind::ErrorKind;
+use super::failure::{ErrorKind, Failure};
 
 const MAX_LENGTH: usize = 255;
 

@@ -6,15 +6,13 @@ use std::ops::{Deref, DerefMut};
 use bytes::Bytes;
 use http::{HeaderMap, StatusCode};
 
-use super::action::{Action, Advice};
+use super::action::{Action, Advice, Outcome};
 use super::api_key::ApiKey;
-use super::error::{Assessment, Error};
+use super::error::{Assessment, Error, History};
 use super::error_response::ErrorResponse;
 use super::failure::Failure;
 use super::head::Head;
-use super::history::History;
 use super::idempotency_key::IdempotencyKey;
-use super::outcome::Outcome;
 use super::rate_limit::RateLimit;
 use crate::model::redact::redact;
 

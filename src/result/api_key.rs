@@ -7,8 +7,6 @@ use bytes::Bytes;
 use http::HeaderValue;
 use serde_json::Value;
 
-use super::failure::Failure;
-use super::kind::ErrorKind;
 use crate::model::json;
 
 const SCHEME: &str = "Bearer ";
@@ -28,9 +26,9 @@ pub(crate) fn unwrap_pasted(text: &str) -> &str {
 pub(crate) struct ApiKey(Arc<(Box<str>, HeaderValue)>);
 
 impl ApiKey {
-    pub fn new(text: &str) -> Result<Self, Failure> {
+    pub fn new(text: &str) -> Result<Self, String> {
         let key = unwrap_pasted(text);
-        let refuse = |why: &str| Failure::new(ErrorKind::Config, format!("the API key {why}"));
+        let refuse = |why: &str| format!("the API key {why}");
         if key.is_empty() {
             return Err(refuse("is missing or empty"));
         }

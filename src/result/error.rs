@@ -2,19 +2,17 @@
 
 use std::any::Any;
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
 use http::{HeaderMap, StatusCode};
 use serde::de::DeserializeOwned;
 
-use super::action::{Action, Advice};
+use super::action::{Action, Advice, Outcome};
 use super::error_response::excerpt;
-use super::failure::Failure;
-use super::history::History;
+use super::failure::{ErrorKind, Failure};
 use super::idempotency_key::IdempotencyKey;
 use super::kept_response::KeptResponse;
-use super::kind::ErrorKind;
-use super::outcome::Outcome;
 use super::problem::Problem;
 use super::rate_limit::RateLimit;
 use crate::model::json;
@@ -47,6 +45,19 @@ struct Details {
     history: History,
     assessment: Assessment,
     last_seen: Option<Box<dyn Any + Send + Sync>>,
+}
+
+/// What a call was and what it took, which a success tells too.
+#[derive(Clone, Default)]
+pub(crate) struct History {
+    /// `resource.method`, as the user wrote the call.
+    pub operation: &'static str,
+    /// The method and path of a `Client::request`, which a message gives in place of `operation`.
+    pub route: Option<Arc<str>>,
+    pub is_write: bool,
+    pub key: Option<IdempotencyKey>,
+    pub attempts: u32,
+    pub may_have_repeated: bool,
 }
 
 /// What a failure means for its call.
@@ -251,7 +262,8 @@ impl fmt::Display for Error {
             (None, Some(wait)) => write!(f, "; the server asks for a wait of {wait:?})")?,
             (None, None) => f.write_str(")")?,
         }
-        assessment.advice.sentence(history.key.as_ref()).map_or(Ok(()), |advice| write!(f, ". {advice}"))
+        let key = history.key.as_ref().map_or("", IdempotencyKey::as_str);
+        assessment.advice.sentence(key).map_or(Ok(()), |advice| write!(f, ". {advice}"))
     }
 }
 

@@ -1,7 +1,21 @@
-//! What to do about a failed call: as a value for a job queue, and as a sentence for a log.
+//! Whether a failed call took effect, and what to do about it: as a value for a job queue, and as a sentence for a log.
 
-use super::idempotency_key::IdempotencyKey;
-use super::named::named;
+use super::named;
+
+named! {
+    /// Whether a failed call took effect on the server.
+    ///
+    /// `Display` and serde give its name in snake case.
+    Outcome {
+        /// It did not: the input was bad, or every attempt stayed unsent or was rejected.
+        NotApplied = "not_applied",
+        /// It did: the API sent a success, and something failed after that. Do not send it anew.
+        Applied = "applied",
+        /// It may have. A response was lost, was a 5xx or a 408, or was not the API's; or the request is still
+        /// running; or the key or external id is yours, and nothing rules out an earlier run of the job.
+        Unknown = "unknown",
+    }
+}
 
 named! {
     /// What to do about a failed call. Following it never leads to a duplicate.
@@ -62,8 +76,7 @@ impl Advice {
         }
     }
 
-    pub fn sentence(self, key: Option<&IdempotencyKey>) -> Option<String> {
-        let key = key.map_or("", IdempotencyKey::as_str);
+    pub fn sentence(self, key: &str) -> Option<String> {
         Some(match self {
             Self::Plain(Action::Halt) => HALTED.into(),
             Self::HaltWithKey => format!(

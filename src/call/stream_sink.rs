@@ -10,13 +10,12 @@ use xxhash_rust::xxh3::Xxh3;
 
 use crate::engine::Engine;
 use crate::engine::sink::Sink;
-use crate::report::failure::Failure;
-use crate::report::kind::ErrorKind;
+use crate::result::failure::{ErrorKind, Failure};
 
 /// During a shutdown, a reader that takes no chunk for this long is idle.
 const IDLE: Duration = Duration::from_secs(1);
 
-pub(super) struct Relay {
+pub(super) struct StreamSink {
     reader: mpsc::Sender<Bytes>,
     stopping: CancellationToken,
     delivered: Prefix,
@@ -37,7 +36,7 @@ impl Prefix {
     }
 }
 
-impl Relay {
+impl StreamSink {
     pub fn new(reader: mpsc::Sender<Bytes>, engine: &Engine) -> Self {
         Self {
             reader,
@@ -52,7 +51,7 @@ fn changed() -> Failure {
     Failure::new(ErrorKind::File, "the download changed on the server between two attempts")
 }
 
-impl Sink for Relay {
+impl Sink for StreamSink {
     const WAITS_FOR_READER: bool = true;
 
     async fn begin(&mut self, _: Option<u64>) -> Result<(), Failure> {

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use http::StatusCode;
 
-use super::kind::ErrorKind;
+use super::failure::ErrorKind;
+use super::named;
 
 /// One request of a call. See [`ClientBuilder::on_attempt`](crate::ClientBuilder::on_attempt).
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -26,7 +27,7 @@ pub struct Attempt {
     pub next: NextStep,
 }
 
-super::named::named! {
+named! {
     /// What follows an [`Attempt`].
     ///
     /// `Display` and serde give its name in snake case.

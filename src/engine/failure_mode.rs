@@ -1,12 +1,11 @@
 //! How an attempt failed, in the terms that the retry table and the ledger go by.
 
-use crate::report::error_response::ErrorResponse;
-use crate::report::failure::Failure;
-use crate::report::kind::ErrorKind;
-use crate::report::problem::ProblemKind;
+use crate::result::error_response::ErrorResponse;
+use crate::result::failure::{ErrorKind, Failure};
+use crate::result::problem::ProblemKind;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Event {
+pub(crate) enum FailureMode {
     /// No DNS record or no connection, so the request never left.
     NoConnection,
     /// HTTP/2 proves that the server did not process it.
@@ -52,7 +51,7 @@ pub(crate) enum Signal {
     Served,
 }
 
-impl Event {
+impl FailureMode {
     pub fn signal(self) -> Signal {
         match self {
             Self::Unprocessed | Self::Misconfigured | Self::Withheld => Signal::Unsent,
@@ -115,38 +114,38 @@ impl Reason {
 }
 
 /// An attempt that did not succeed: what the engine goes by, and what the caller would be told.
-pub(crate) struct Failed {
-    pub event: Event,
+pub(crate) struct FailedAttempt {
+    pub mode: FailureMode,
     pub failure: Failure,
 }
 
-impl Failed {
-    pub fn new(event: Event, failure: Failure) -> Self {
-        Self { event, failure }
+impl FailedAttempt {
+    pub fn new(mode: FailureMode, failure: Failure) -> Self {
+        Self { mode, failure }
     }
 
     /// `note` continues the description of the response.
     pub fn rejected(response: ErrorResponse, note: &str) -> Self {
-        let event = rejection(&response, Reason::of(&response));
-        let doubt = if event.is_hearsay() { ", which may not be the API's own response" } else { "" };
+        let mode = rejection(&response, Reason::of(&response));
+        let doubt = if mode.is_hearsay() { ", which may not be the API's own response" } else { "" };
         let message = [response.describe(doubt).trim_end_matches('.'), note].concat();
-        Self::new(event, Failure::new(ErrorKind::Api, message).with_response(response))
+        Self::new(mode, Failure::new(ErrorKind::Api, message).with_response(response))
     }
 
     /// An error from where a download was redirected to. Its body is not quoted, since it may repeat the link.
     pub(super) fn rejected_by_storage(response: ErrorResponse, host: &str) -> Self {
         let status = response.head.status;
-        let event = match status.as_u16() {
-            400..=403 => Event::BadLink,
+        let mode = match status.as_u16() {
+            400..=403 => FailureMode::BadLink,
             _ => rejection(&response, Reason::Unmarked),
         };
         let message = format!("the download was redirected to {host}, which answered {status}");
-        Self::new(event, Failure::new(ErrorKind::Api, message).with_response(response))
+        Self::new(mode, Failure::new(ErrorKind::Api, message).with_response(response))
     }
 }
 
-fn rejection(ErrorResponse { head, .. }: &ErrorResponse, reason: Reason) -> Event {
-    Event::Rejected {
+fn rejection(ErrorResponse { head, .. }: &ErrorResponse, reason: Reason) -> FailureMode {
+    FailureMode::Rejected {
         status: head.status.as_u16(),
         reason,
         replayed: head.replayed(),
