@@ -20,7 +20,13 @@ const PATIENCE: Duration = Duration::from_secs(120);
 /// missing or stale.
 pub static EXAMPLES: LazyLock<BTreeMap<String, PathBuf>> = LazyLock::new(|| {
     let mut cargo = std::process::Command::new(env!("CARGO"));
-    cargo.args(["build", "--examples", "--offline", "--message-format=json-render-diagnostics"]);
+    cargo.args([
+        "build",
+        "--workspace",
+        "--examples",
+        "--offline",
+        "--message-format=json-render-diagnostics",
+    ]);
     // Cargo sets these for a test. Build scripts that watch them would run again, and again after that.
     for (name, _) in std::env::vars_os() {
         if name
