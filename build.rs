@@ -1,4 +1,4 @@
-//! Generates the types and resources from the OpenAPI document.
+//! Generates the types and resources from the OpenAPI document, and the manual's modules from `docs/`.
 
 mod codegen;
 
@@ -46,5 +46,7 @@ fn build() -> Result<(), Box<dyn std::error::Error>> {
     if env::var_os("CARGO_FEATURE_TESTING").is_some() {
         fs::write(out_dir.join("contract.json"), codegen::fake::contract(&generated))?;
     }
+    codegen::manual::paths().iter().for_each(|page| println!("cargo::rerun-if-changed={page}"));
+    fs::write(out_dir.join("manual.rs"), codegen::manual::modules()?)?;
     Ok(fs::write(out_dir.join("generated.rs"), generated.code)?)
 }

@@ -5,6 +5,8 @@
 //! 3. [`api`] reads the operations: their names, inputs, responses and paging.
 //! 4. [`emit`] writes both as Rust, on top of `src/model/` and the engine.
 //! 5. [`fake`] writes the routes and schemas that the fake server follows.
+//!
+//! [`manual`] needs no document: it puts the pages of `docs/` into rustdoc.
 
 pub mod api;
 #[path = "../src/request/conventions.rs"]
@@ -15,6 +17,7 @@ pub mod fake;
 #[path = "../src/model/names.rs"]
 mod field_names;
 pub mod json;
+pub mod manual;
 mod names;
 pub mod schema;
 

@@ -27,6 +27,8 @@
 //!
 //! # Finding your way
 //!
+//! Read [Sending exactly once](manual::exactly_once) first: it is one screen. [`manual`] has the other pages.
+//!
 //! | To | See |
 //! |---|---|
 //! | Find an operation | [`resources`], each reached from a method of [`Client`] |
@@ -37,19 +39,9 @@
 //! | Read a whole list | [`Call::items`] |
 //! | Move a file | [`Upload`] and [`Call::save_to`] |
 //! | Wait for signatures | [`Call::poll_until`] |
-//! | Set a proxy, the retries or a metrics hook | [`ClientBuilder`] |
+//! | Set a proxy, a transport, the retries or a metrics hook | [`ClientBuilder`] |
 //! | Stop cleanly | [`Client::shutdown`] |
 //! | Work round a wrong guess | [`Call::path`], [`Call::json`], [`Call::decode`] and [`Client::request`] |
-//!
-//! # Which way to send
-//!
-//! | | One envelope, despite |
-//! |---|---|
-//! | `create(body)` | Lost responses, and a server that fails after doing the work |
-//! | `create_once(id, body)` | Also a job that runs again, on any day |
-//! | `create_many(rows)` | The same for each row of a batch |
-//!
-//! The manual is in the `docs` folder of the source.
 //!
 //! # Features
 //!
@@ -77,13 +69,19 @@ mod result;
 
 mod model;
 
+/// The manual. Start with [`exactly_once`](manual::exactly_once).
+#[cfg(all(doc, not(doctest)))]
+pub mod manual {
+    include!(concat!(env!("OUT_DIR"), "/manual.rs"));
+}
+
 // Tests that need the crate's insides.
 #[cfg(test)]
 #[path = "../tests/internal/mod.rs"]
 mod internal;
 #[cfg(doctest)]
 #[path = "../tests/internal/manual.rs"]
-mod manual;
+mod snippets;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -70,6 +70,8 @@ pub struct Operation {
     pub public: bool,
     /// It names a server of its own, which the client does not follow.
     pub has_own_server: bool,
+    /// It is from the bundled document, so an example can name its types.
+    pub is_bundled: bool,
     pub extensions: Extensions,
     pub parameters: Vec<Parameter>,
     pub body: Option<Body>,
@@ -205,6 +207,7 @@ impl Operation {
             keyed,
             public: security == Security::Public,
             has_own_server,
+            is_bundled: document.is_bundled,
             extensions: Extensions::of(node),
             dedupe,
             parameters,

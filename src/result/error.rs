@@ -21,21 +21,6 @@ use crate::model::json;
 ///
 /// Its message alone is fit for a log: it tells the operation, the cause, the attempts made and the next
 /// step. Code needs to ask only [`action`](Self::action).
-///
-/// ```
-/// use bonafide_sdk::{Action, Error};
-///
-/// fn after_a_write(error: &Error) -> &'static str {
-///     match error.action() {
-///         Action::Done => "record it as sent",
-///         Action::RetryLater => "run the job again later",
-///         Action::Resume => "run it again with error.idempotency_key()",
-///         Action::Fix => "dead-letter it",
-///         Action::Check => "have someone look",
-///         Action::Halt => "stop the worker",
-///     }
-/// }
-/// ```
 pub struct Error(Box<Details>);
 
 struct Details {
@@ -123,7 +108,24 @@ impl Error {
         &self.0.failure.message
     }
 
-    /// What to do next. This is the one question that a job queue needs to ask.
+    /// Says what to do about this error, in a way that never leads to a duplicate.
+    ///
+    /// The client has already retried all that is safe, so this is the one question that a job queue needs to ask.
+    ///
+    /// ```
+    /// use bonafide_sdk::{Action, Error};
+    ///
+    /// fn after_a_write(error: &Error) -> &'static str {
+    ///     match error.action() {
+    ///         Action::Done => "record it as sent",
+    ///         Action::RetryLater => "run the job again later",
+    ///         Action::Resume => "run it again with error.idempotency_key()",
+    ///         Action::Fix => "dead-letter it",
+    ///         Action::Check => "have someone look",
+    ///         Action::Halt => "stop the worker",
+    ///     }
+    /// }
+    /// ```
     pub fn action(&self) -> Action {
         self.0.assessment.advice.action()
     }

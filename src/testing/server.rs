@@ -77,7 +77,7 @@ use crate::{Client, ClientBuilder, lock};
 /// # Under another document
 ///
 /// When the crate is built from another OpenAPI document, the fake serves that one by the same rules, wherever it
-/// has the operations and fields for them. The manual's `docs/testing.md` has the details.
+/// has the operations and fields for them. [The manual](crate::manual::testing) has the details.
 pub struct FakeServer(Front);
 
 enum Front {

@@ -10,6 +10,7 @@ mod fake_server;
 mod inheritance;
 mod lists;
 mod loading;
+mod manual;
 mod names;
 mod operations;
 mod prose;

@@ -14,6 +14,7 @@ pages! {
     contributing: "docs/contributing.md",
     evidence: "docs/evidence.md",
     exactly_once: "docs/exactly-once.md",
+    idempotency: "docs/idempotency.md",
     jobs: "docs/jobs.md",
     lists_and_files: "docs/lists-and-files.md",
     performance: "docs/performance.md",
