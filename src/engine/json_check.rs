@@ -25,7 +25,7 @@ pub(super) fn check(operation: &Operation, head: &Head, body: &[u8]) -> Option<F
     // Nearly every success is one of these, and then needs no pass but the one that decodes it.
     let is_plain =
         is_long_read || is_bracketed && begins_with_id(body) && memmem::find(body, b"\"error").is_none();
-    if is_plain || serde_json::from_slice::<IgnoredAny>(body).is_ok() {
+    if is_plain || !is_empty(operation, head, body) && serde_json::from_slice::<IgnoredAny>(body).is_ok() {
         let carries_an_error = is_labelled_problem(head) || !is_plain && is_error(body, operation.is_write());
         return (carries_an_error && !head.deduplicated()).then_some(FailureMode::FalseSuccess);
     }
@@ -40,7 +40,15 @@ pub(super) fn check(operation: &Operation, head: &Head, body: &[u8]) -> Option<F
     (is_foreign && !head.has_api_marks()).then_some(FailureMode::Foreign)
 }
 
-pub(super) fn is_unwanted_html(operation: &Operation, head: &Head) -> bool {
+/// A create gives what it has made. Short of a 201, JSON with nothing in it proves no more than no body does.
+pub(super) fn is_empty(operation: &Operation, head: &Head, body: &[u8]) -> bool {
+    let needs_a_resource = operation.dedupe.is_some()
+        && operation.returns == Returns::Json
+        && head.status != StatusCode::CREATED;
+    body.trim_ascii().is_empty() || needs_a_resource && matches!(body.trim_ascii(), b"null" | b"{}" | b"[]")
+}
+
+fn is_unwanted_html(operation: &Operation, head: &Head) -> bool {
     !head.has_api_marks()
         && head.media_type().eq_ignore_ascii_case("text/html")
         && !["text/html", "*/*"].iter().any(|wanted| operation.accept.contains(wanted))

@@ -24,6 +24,8 @@ pub(crate) struct Ledger {
     doubtful: u32,
     /// Those of them that were spelled as written.
     doubtful_as_written: u32,
+    /// One of those may yet arrive. A 5xx to a later attempt would then have left the key free for it.
+    has_stray: bool,
     applied: bool,
     /// An attempt may have done the work without the key remembering it.
     saw_5xx: bool,
@@ -41,6 +43,7 @@ impl Ledger {
             call,
             doubtful: 0,
             doubtful_as_written: 0,
+            has_stray: false,
             applied: false,
             saw_5xx: false,
             last: None,
@@ -62,6 +65,8 @@ impl Ledger {
         self.doubtful = count(self.doubtful);
         if self.spelling() == Spelling::AsWritten {
             self.doubtful_as_written = count(self.doubtful_as_written);
+            let has_arrived = matches!(mode, Rejected { status: 500, .. } | Rejected { reason: Other, .. });
+            self.has_stray |= may_have_run(mode) && !has_arrived;
         }
         // A 503 is nearly always shed before any work, and protection would fail a call whose id is in use.
         let is_shed = matches!(mode, Rejected { status: 503, .. } | Cut { status: 503 });
@@ -147,6 +152,7 @@ impl Ledger {
             // The caller's own id finds one of the earlier runs. An id that the client adds finds none.
             Spelling::Protected => {
                 self.doubtful_as_written > u32::from(self.call.external_id == ExternalId::Shared)
+                    || self.has_stray && self.doubtful > self.doubtful_as_written
             }
         }
     }

@@ -29,7 +29,8 @@ pub(super) fn of_success(
             Err(FailedAttempt { mode: FailureMode::FalseSuccess, ..of_error(request, head, body, None) })
         }
         Some(mode) => {
-            let what = if body.trim_ascii().is_empty() { "empty" } else { "not JSON" };
+            let what =
+                if json_check::is_empty(&request.operation, &head, &body) { "empty" } else { "not JSON" };
             let cause = format!(
                 "the server answered {}, but the body is {what}, so it may be a firewall's or a proxy's \
                  response, and not the API's",

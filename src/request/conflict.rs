@@ -44,7 +44,9 @@ pub(super) fn check(dedupe: &Dedupe, whose: ExternalId, request: &[u8], found: &
             format!("it differs from this request in `{}`", excerpt(&differences.join("`, `")))
         }
         (Some((path, state)), ..) => format!("its `{}` is {state}", path.join(".")),
-        (_, ExternalId::Derived, Some(age)) if age >= KEY_LIFETIME => "that was over 24 hours ago".into(),
+        (_, ExternalId::Derived, Some(age)) if age >= KEY_LIFETIME => {
+            "that was over 24 hours ago; if this is another job, it needs a key of its own".into()
+        }
         (_, ExternalId::Shared, Some(age)) if age > found.since_first_send + CLOCK_PRECISION => {
             "it is older than this call".into()
         }

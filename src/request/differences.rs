@@ -98,8 +98,10 @@ impl<'a> Address<'a> {
         let Some((user, domain)) = self.mailbox.rsplit_once('@') else { return false };
         let is_same_mailbox = match stored.mailbox.rsplit_once('@') {
             Some((stored_user, stored_domain)) => {
-                let is_same_host =
-                    Host::parse(domain).is_ok_and(|host| Host::parse(stored_domain) == Ok(host));
+                // Not as IP addresses, by which `100@1.5` would be `100@1.05`.
+                let is_same_host = Host::parse(domain).is_ok_and(|host| {
+                    matches!(host, Host::Domain(_)) && Host::parse(stored_domain) == Ok(host)
+                });
                 fits_mask(user, stored_user) && (is_same_host || fits_mask(domain, stored_domain))
             }
             None => fits_mask(&self.mailbox, &stored.mailbox),

@@ -46,6 +46,7 @@ async fn existing_envelope_is_compared_in_every_field_that_both_have_in_the_same
             json!({"terms": {"pay": "5", "car": false}}),
             &["terms.car", "terms.pay"],
         ),
+        (notes(json!({"shares": "100@1.5"})), notes(json!({"shares": "100@1.05"})), &["metadata.shares"]),
         (json!({"account": 9007199254740993u64}), json!({"account": 9007199254740992u64}), &["account"]),
         (json!({"rates": [1, 2]}), json!({"rates": [1, 2, 3]}), &["rates"]),
         (named("Ada King"), named("Ada Byron"), &["recipients.name"]),

@@ -77,6 +77,17 @@ async fn own_external_id_is_protected_from_the_first_doubt_and_cannot_be_resumed
 }
 
 #[tokio::test]
+async fn own_external_id_warns_of_a_lost_request_that_its_retry_may_have_overtaken() {
+    let fault = || problem(500, "internal");
+    for (faults, warns) in
+        [(vec![dropped(), fault()], true), (vec![dropped()], false), (vec![fault(), fault()], false)]
+    {
+        let wire = Wire::serving(faults.into_iter().chain([created()]));
+        assert_eq!(under_own_id(&wire.client()).await.unwrap().meta().may_have_repeated(), warns);
+    }
+}
+
+#[tokio::test]
 async fn key_that_an_earlier_release_used_still_gets_its_replay() {
     let with_generated_key =
         |client: &Client| with_null_id(client).idempotency_key("8841a1b2-c3d4-4e5f-8a9b-0c0709b78cfa");
@@ -122,7 +133,8 @@ async fn own_key_after_its_day_sends_another_body_and_not_the_same() {
     for _ in 0..2 {
         let error = under_own_key(&client).await.unwrap_err();
         assert!(
-            error.kind() == ErrorKind::Conflict && error.to_string().contains("over 24 hours"),
+            error.kind() == ErrorKind::Conflict
+                && error.to_string().contains("over 24 hours ago; if this is another job"),
             "{error}"
         );
     }

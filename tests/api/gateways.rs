@@ -21,6 +21,18 @@ async fn empty_success_proves_nothing_where_a_body_is_due() {
 }
 
 #[tokio::test]
+async fn json_with_nothing_in_it_is_no_envelope() {
+    for body in ["null", "{}", "[]\n"] {
+        let wire = Wire::serving([answer(200, body)]);
+        let report = wire.client().envelopes().create_many([("offer-1", offer())]).report().await;
+        assert_eq!((report.created, report.in_doubt.len()), (0, 1));
+        assert!(report.in_doubt[0].1.to_string().contains("is empty"), "{report:?}");
+
+        wire.client().request(Method::POST, "/v1/other").await.unwrap();
+    }
+}
+
+#[tokio::test]
 async fn firewalls_empty_page_is_no_resend() {
     let resend = async |status| {
         let wire = Wire::serving([answer(status, "").header("content-type", "text/html")]);

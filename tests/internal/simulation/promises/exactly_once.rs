@@ -208,7 +208,7 @@ fn check(Run { plan, end, began, took }: &Run, effects: &[Effect]) -> Result<&'s
     let doubled: Option<Vec<_>> = of_job.windows(2).map(|pair| excuse(plan.way, pair[0], pair[1])).collect();
     let doubled = doubled.ok_or("a job made two envelopes")?.pop();
     let is_protected = matches!(plan.way, Once | Plain | NullId | StoredKey | OwnKey);
-    let is_silent = !warned && *end != End::Cancelled && doubled != Some(OVERTAKEN);
+    let is_silent = !warned && *end != End::Cancelled;
     let names_its_job = plan.way == Once || plan.key.is_some();
     let broken = [
         (is_protected && warned, "a deduplicated create said that it may have repeated"),
@@ -236,13 +236,13 @@ fn check(Run { plan, end, began, took }: &Run, effects: &[Effect]) -> Result<&'s
     }))
 }
 
-const OVERTAKEN: &str = "doubled under the caller's externalId, in a race with a request that was overtaken";
-
 /// The only ways in which a job may make a second envelope. Each begins with a 5xx that followed the work.
 fn excuse(way: Way, first: &Effect, second: &Effect) -> Option<&'static str> {
     match (way, first.followed_by_5xx?) {
         (OptedOut, _) => Some("doubled under auto_external_id(false)"),
-        (OwnId, _) if second.request.number < first.request.number => Some(OVERTAKEN),
+        (OwnId, _) if second.request.number < first.request.number => {
+            Some("doubled under the caller's externalId, in a race with a request that was overtaken")
+        }
         (OwnId, 503) => Some("doubled under the caller's externalId, after a 503"),
         // The server has no way to ask for a replay that does not run the request if the key has just come free.
         (OwnId, _) if second.request.asks_for_a_replay => {

@@ -20,6 +20,9 @@ pub const RUN: &str = "x-run";
 
 pub const DAY: Duration = Duration::from_secs(24 * 3600);
 
+/// The Unix time 1800000000.
+const START: &str = "Fri, 15 Jan 2027 08:00:00 GMT";
+
 /// One envelope that really exists.
 #[derive(Debug, Clone)]
 pub struct Effect {
@@ -128,17 +131,17 @@ impl FlakyServer {
     /// The network's part.
     pub async fn carry(self, request: reqwest::Request) -> Reply {
         let seen = self.see(&request);
-        let run = seen.run;
+        let Seen { run, is_void, .. } = seen;
         if self.mishap() {
             return self.turn_away();
         }
         if self.mishap() {
-            return self.lose().await;
+            return self.lose(is_void).await;
         }
         // A task of its own, since the server carries on when its caller has gone.
         let served = tokio::spawn(self.clone().serve(seen));
         if self.mishap() {
-            return self.lose().await;
+            return self.lose(is_void).await;
         }
         let served = served.await.unwrap().with("date", &httpdate::fmt_http_date(self.now()));
         let Served { status, headers, body } = served;
@@ -174,21 +177,24 @@ impl FlakyServer {
 
     /// What shows that the request went no further.
     fn turn_away(&self) -> Reply {
-        match self.state().rng.u8(..12) {
+        match self.state().rng.u8(..17) {
             0 => reply(308, &[], ""),
             1 => reply(421, &[], ""),
             2 => reply(425, &[("retry-after", "1".into())], ""),
             3 => reply(429, &[], problem("too-many-requests")),
-            4..8 => broken(FailureMode::NoConnection),
+            4 => reply(429, &[("ratelimit-reset", "1800000002".into()), ("date", START.into())], ""),
+            5 => reply(401, &[], ""),
+            6 => reply(413, &[], "<html>Too large</html>"),
+            7..12 => broken(FailureMode::NoConnection),
             _ => broken(FailureMode::Unprocessed),
         }
     }
 
     /// Silence, or a gateway's own response, whether or not the request got through.
-    async fn lose(&self) -> Reply {
+    async fn lose(&self, is_void: bool) -> Reply {
         sleep(self.delay()).await;
         let (html, wait) = ([("content-type", "text/html".into())], [("retry-after", "1".into())]);
-        match self.state().rng.u8(..40) {
+        match self.state().rng.u8(..48) {
             0 => reply(200, &[], "<html>Back soon</html>"),
             1 => reply(200, &[], streamed(stream::iter([Err(io::Error::other("cut"))]))),
             2 => reply(200, &[], ""),
@@ -201,6 +207,10 @@ impl FlakyServer {
             9 => reply(423, &wait, ""),
             10 => reply(499, &[], ""),
             11 => reply(504, &html, "<html>Gateway timeout</html>"),
+            12 => reply(403, &[], r#"{"message":"Forbidden"}"#),
+            13 => reply(409, &wait, ""),
+            14 if !is_void => reply(200, &[], "null"),
+            15 if !is_void => reply(202, &[], "{}"),
             _ => broken(FailureMode::Lost),
         }
     }
