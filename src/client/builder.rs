@@ -18,7 +18,7 @@ use crate::request::base_url::BaseUrl;
 use crate::result::api_key::ApiKey;
 use crate::result::attempt::Attempt;
 use crate::result::error::Error;
-use crate::result::failure::{ErrorKind, Failure};
+use crate::result::failure::Failure;
 
 const API_KEY_VARIABLE: &str = "BONA_FIDE_API_KEY";
 const BASE_URL_VARIABLE: &str = "BONA_FIDE_BASE_URL";
@@ -77,7 +77,7 @@ impl Client {
     ///
     /// # Errors
     ///
-    /// [`ErrorKind::Config`] if the key is missing, or either is malformed.
+    /// [`ErrorKind::Config`](crate::ErrorKind::Config) if the key is missing, or either is malformed.
     /// An empty base URL is refused, so that a slip in a test's set-up cannot reach the real service.
     pub fn from_env() -> Result<Self, Error> {
         ClientBuilder::from_env().build()
@@ -243,7 +243,7 @@ impl ClientBuilder {
     ///
     /// # Errors
     ///
-    /// [`ErrorKind::Config`] if the API key or the base URL is malformed, or HTTP cannot be set up.
+    /// [`ErrorKind::Config`](crate::ErrorKind::Config) if the API key or the base URL is malformed, or HTTP cannot be set up.
     pub fn build(self) -> Result<Client, Error> {
         self.try_build().map_err(Error::standalone)
     }
@@ -256,13 +256,13 @@ impl ClientBuilder {
             (None, None) => {
                 let cause =
                     format!("the OpenAPI document names no server: set `base_url` or {BASE_URL_VARIABLE}");
-                return Err(Failure::new(ErrorKind::Config, cause));
+                return Err(Failure::config(cause));
             }
         };
         let base_url = base_url.without_version_of(OPERATIONS.iter().map(|operation| operation.path));
         let max_in_flight = self.max_in_flight.unwrap_or(DEFAULT_MAX_IN_FLIGHT);
         if max_in_flight == 0 {
-            return Err(Failure::new(ErrorKind::Config, "`max_in_flight` is 0, so no call could be sent"));
+            return Err(Failure::config("`max_in_flight` is 0, so no call could be sent"));
         }
         let http = HttpSettings {
             is_loopback: base_url.is_loopback(),

@@ -17,7 +17,7 @@ pub(crate) mod settings;
 pub(crate) mod sink;
 pub(crate) mod trace;
 pub(crate) mod transport;
-mod verdict;
+pub(crate) mod verdict;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;

@@ -80,6 +80,8 @@ pub(super) fn retry(mode: FailureMode, failure: &Failure, attempts: u32, wait: D
         FailureMode::NoConnection => "no connection",
         FailureMode::Unprocessed => "not processed",
         FailureMode::Cut { .. } => "response cut short",
+        FailureMode::NotReady => "not ready",
+        FailureMode::BadLink => "link refused",
         FailureMode::Foreign => "not the API's response",
         FailureMode::Rejected { status: 409, .. } => "still in progress",
         FailureMode::Rejected { status: 429, .. } => "rate limited",

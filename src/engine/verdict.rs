@@ -8,7 +8,9 @@ use super::json_check;
 use super::ledger::Ledger;
 use crate::request::conflict::Found;
 use crate::request::dedupe::Spelling;
+use crate::request::operation::Operation;
 use crate::request::prepared::Request;
+use crate::result::api_key::ApiKey;
 use crate::result::error_response::ErrorResponse;
 use crate::result::failure::{ErrorKind, Failure};
 use crate::result::head::Head;
@@ -24,13 +26,28 @@ pub(super) fn of_success(
         return Ok((head, body));
     }
     let api_key = request.api_key.as_ref();
-    match json_check::check(&request.operation, &head, &body) {
-        Some(FailureMode::FalseSuccess) => {
-            Err(FailedAttempt { mode: FailureMode::FalseSuccess, ..of_error(request, head, body, None) })
+    let (head, body) = check_is_genuine(&request.operation, api_key, head, body)?;
+    let Some(failure) = conflict(request, ledger, &head, &body) else { return Ok((head, body)) };
+    // The body is a resource, to be read as a success would be, so no key is taken out of it.
+    let response = ErrorResponse { body, ..ErrorResponse::unusable(head, Bytes::new(), api_key) };
+    Err(FailedAttempt::new(FailureMode::Conflict, failure.with_response(response)))
+}
+
+/// Gives a whole 2xx back, unless it carries an error or is not the API's.
+pub(crate) fn check_is_genuine(
+    operation: &Operation,
+    api_key: Option<&ApiKey>,
+    head: Head,
+    body: Bytes,
+) -> Result<(Head, Bytes), FailedAttempt> {
+    match json_check::check(operation, &head, &body) {
+        None => Ok((head, body)),
+        Some(mode @ FailureMode::FalseSuccess) => {
+            let response = ErrorResponse::with_problem(head, body, api_key);
+            Err(FailedAttempt { mode, ..FailedAttempt::rejected(response, "") })
         }
         Some(mode) => {
-            let what =
-                if json_check::is_empty(&request.operation, &head, &body) { "empty" } else { "not JSON" };
+            let what = if json_check::is_empty(operation, &head, &body) { "empty" } else { "not JSON" };
             let cause = format!(
                 "the server answered {}, but the body is {what}, so it may be a firewall's or a proxy's \
                  response, and not the API's",
@@ -39,14 +56,6 @@ pub(super) fn of_success(
             let response = ErrorResponse::unusable(head, body, api_key);
             Err(FailedAttempt::new(mode, Failure::new(ErrorKind::Decode, cause).with_response(response)))
         }
-        None => match conflict(request, ledger, &head, &body) {
-            // The body is a resource, to be read as a success would be, so no key is taken out of it.
-            Some(failure) => {
-                let response = ErrorResponse { body, ..ErrorResponse::unusable(head, Bytes::new(), api_key) };
-                Err(FailedAttempt::new(FailureMode::Conflict, failure.with_response(response)))
-            }
-            None => Ok((head, body)),
-        },
     }
 }
 

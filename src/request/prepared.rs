@@ -65,7 +65,7 @@ impl Request {
         }
         if api_key.is_none() && !draft.operation.public {
             let cause = "the client has no API key: use `Client::from_env` or `ClientBuilder::api_key`";
-            return Err(Failure::new(ErrorKind::Config, cause));
+            return Err(Failure::config(cause));
         }
         let has_callers_key = matches!(draft.key, KeySource::Caller(_));
         let key = match draft.key {

@@ -1,12 +1,14 @@
 //! Results made without a socket, for unit tests of the code that handles them.
 
 use bytes::Bytes;
-use http::{HeaderMap, StatusCode};
+use http::{HeaderMap, Method, StatusCode};
 
 use crate::engine::failure_mode::FailedAttempt;
 use crate::engine::ledger::Ledger;
 use crate::engine::retry::Rules;
-use crate::request::dedupe::ExternalId;
+use crate::engine::verdict;
+use crate::request::dedupe::{Dedupe, ExternalId};
+use crate::request::operation::Operation;
 use crate::result::action::Advice;
 use crate::result::error::{Assessment, Error, History};
 use crate::result::error_response::ErrorResponse;
@@ -66,13 +68,17 @@ pub fn error_from_answer<const N: usize>(
     headers: [(&str, &str); N],
     body: impl AsRef<[u8]>,
 ) -> Error {
-    let body = Bytes::copy_from_slice(body.as_ref());
-    if status.is_success() {
+    let (head, body) = (head(status, &headers), Bytes::copy_from_slice(body.as_ref()));
+    let dedupe = Some(&Dedupe { on: "external_id", compare: &[], withdrawn: &[] });
+    let create = Operation { method: Method::POST, dedupe, ..Operation::PLAIN };
+    let FailedAttempt { mode, failure } = if !status.is_success() {
+        FailedAttempt::rejected(ErrorResponse::with_problem(head, body, None), "")
+    } else if let Err(failed) = verdict::check_is_genuine(&create, None, head, body.clone()) {
+        failed
+    } else {
         let unreadable = Failure::new(ErrorKind::Decode, "the body is unreadable");
         return response_with(status, headers, ()).meta.into_error(unreadable, body);
-    }
-    let FailedAttempt { mode, failure } =
-        FailedAttempt::rejected(ErrorResponse::with_problem(head(status, &headers), body, None), "");
+    };
     let mut ledger = Ledger::new(Rules {
         is_write: true,
         is_idempotent: false,

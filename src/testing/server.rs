@@ -166,8 +166,8 @@ impl FakeServer {
     ///
     /// If the name cannot be an API key, as an empty one cannot.
     pub fn organisation(&self, name: impl AsRef<str>) -> Client {
-        const ESCAPED: &AsciiSet = &CONTROLS.add(b' ').add(b'%').add(b'"').add(b'\'');
-        let key = utf8_percent_encode(name.as_ref(), ESCAPED).to_string();
+        const NOT_IN_AN_API_KEY: &AsciiSet = &CONTROLS.add(b' ').add(b'%').add(b'"').add(b'\'');
+        let key = utf8_percent_encode(name.as_ref(), NOT_IN_AN_API_KEY).to_string();
         let client = self.client_with(&key);
         self.state().organisations_by_key.insert(key, name.as_ref().to_owned());
         client

@@ -1,6 +1,6 @@
 //! Only the API's word is taken as the API's.
 
-use bonafide_sdk::{Action, Method, Outcome, RetryPolicy};
+use bonafide_sdk::{Action, Method, Outcome, RetryPolicy, testing};
 use serde_json::Value;
 
 use crate::wire::{Wire, answer, created, offer, problem};
@@ -29,6 +29,20 @@ async fn json_with_nothing_in_it_is_no_envelope() {
         assert!(report.in_doubt[0].1.to_string().contains("is empty"), "{report:?}");
 
         wire.client().request(Method::POST, "/v1/other").await.unwrap();
+    }
+}
+
+#[tokio::test]
+async fn made_up_error_is_judged_as_the_real_one_is() {
+    let with_error = r#"{"id":"req_1","error":{"message":"no"}}"#;
+    for (status, body) in
+        [(200, ""), (202, "<html>"), (200, "null"), (200, with_error), (201, "{}"), (404, "")]
+    {
+        let create = Wire::serving([answer(status, body)]);
+        let real = create.client().envelopes().create(offer()).retry(RetryPolicy::never()).await.unwrap_err();
+        let made_up = testing::error_from_answer(status.try_into().unwrap(), [], body);
+        let [real, made_up] = [real, made_up].map(|error| (error.kind(), error.outcome(), error.action()));
+        assert_eq!(made_up, real, "{status} {body}");
     }
 }
 

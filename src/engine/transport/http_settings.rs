@@ -8,7 +8,7 @@ use http::header::{ACCEPT, HOST, USER_AGENT};
 use super::classify::root_cause;
 use super::{handshake, reqwest_text};
 use crate::request::conventions::why_reserved;
-use crate::result::failure::{ErrorKind, Failure};
+use crate::result::failure::Failure;
 
 const AGENT: &str = concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION"));
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -56,7 +56,7 @@ impl HttpSettings {
         if rustls::crypto::CryptoProvider::get_default().is_none() {
             let cause = "rustls has no crypto provider: install one with \
                          `rustls::crypto::CryptoProvider::install_default` before you build a client";
-            return Err(Failure::new(ErrorKind::Config, cause));
+            return Err(Failure::config(cause));
         }
         // Shorter than an attempt, since only reqwest's own timeout proves that nothing was sent.
         let connect_timeout = CONNECT_TIMEOUT.min(self.attempt_timeout - self.attempt_timeout / 10);
@@ -96,7 +96,7 @@ impl HttpSettings {
                 let hint =
                     reqwest_text::lacks_root_certificates(&why).then_some(": install `ca-certificates`");
                 let message = format!("HTTP cannot be set up: {why}{}", hint.unwrap_or_default());
-                Err(Failure::new(ErrorKind::Config, message).with_source(cause))
+                Err(Failure::config(message).with_source(cause))
             }
         }
     }
@@ -104,18 +104,17 @@ impl HttpSettings {
 
 /// The default headers that the user has set, if they may go with every request.
 fn users_headers(http: &reqwest::ClientBuilder) -> Result<Vec<HeaderName>, Failure> {
-    let refused = |cause: String| Failure::new(ErrorKind::Config, cause);
     let mut names = reqwest_text::default_headers(&format!("{http:#?}")).ok_or_else(|| {
-        refused(
-            "the default headers from `configure_http` cannot be checked with this version of reqwest".into(),
+        Failure::config(
+            "the default headers from `configure_http` cannot be checked with this version of reqwest",
         )
     })?;
     names.retain(|name| name != ACCEPT && name != USER_AGENT);
     // A default `Host` is a way to reach a server by its address, and tells nobody a secret.
     match names.iter().find(|name| *name != HOST && why_reserved(name.as_str()).is_some()) {
-        Some(name) => {
-            Err(refused(format!("`{name}` cannot be a default header, since it would go with every request")))
-        }
+        Some(name) => Err(Failure::config(format!(
+            "`{name}` cannot be a default header, since it would go with every request"
+        ))),
         None => Ok(names),
     }
 }
