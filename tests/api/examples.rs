@@ -20,10 +20,11 @@ const PATIENCE: Duration = Duration::from_secs(120);
 /// missing or stale.
 pub static EXAMPLES: LazyLock<BTreeMap<String, PathBuf>> = LazyLock::new(|| {
     let mut cargo = std::process::Command::new(env!("CARGO"));
+    // With a test among the targets, the dependencies are those that are built already.
     cargo.args([
         "build",
-        "--workspace",
         "--examples",
+        "--test=api",
         "--offline",
         "--message-format=json-render-diagnostics",
     ]);
