@@ -73,13 +73,21 @@ async fn advice_on_a_resend_never_mails_twice_and_claims_only_what_is_known() {
     assert_eq!(resend(dropped(), None).await, (Check, false, false));
 }
 
+/// Users store these with their jobs.
 #[test]
-fn action_outcome_and_kind_can_be_stored_with_a_job() {
-    let values = (RetryLater, Outcome::NotApplied, ErrorKind::Conflict);
-    let stored = json!(["retry_later", "not_applied", "conflict"]);
-    assert_eq!(json!(values), stored);
-    assert_eq!(json!([values.0.to_string(), values.1.to_string(), values.2.to_string()]), stored);
-    assert_eq!(serde_json::from_value::<(Action, Outcome, ErrorKind)>(stored).unwrap(), values);
+fn names_of_every_action_outcome_and_kind_are_pinned() {
+    macro_rules! pinned {
+        ($ty:ident: $($variant:ident = $name:literal),*) => {$(
+            assert_eq!((json!($ty::$variant), $ty::$variant.to_string()), (json!($name), $name.into()));
+            assert_eq!(serde_json::from_value::<$ty>(json!($name)).unwrap(), $ty::$variant);
+        )*};
+    }
+    pinned!(Action: Done = "done", RetryLater = "retry_later", Resume = "resume", Fix = "fix", Check = "check",
+        Halt = "halt");
+    pinned!(Outcome: NotApplied = "not_applied", Applied = "applied", Unknown = "unknown");
+    pinned!(ErrorKind: Config = "config", Input = "input", Api = "api", Transport = "transport",
+        Timeout = "timeout", Decode = "decode", Paging = "paging", File = "file", Conflict = "conflict",
+        Shutdown = "shutdown");
 }
 
 #[tokio::test]
