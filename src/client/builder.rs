@@ -114,8 +114,8 @@ impl ClientBuilder {
         self
     }
 
-    /// The time that one attempt may take: 30 s by default. For an upload or a download, the time that it
-    /// may be silent.
+    /// The time that one attempt may be silent: 30 s by default. It is silent while its own bytes do not move, and no
+    /// request sent before it is answered.
     pub fn attempt_timeout(mut self, timeout: Duration) -> Self {
         self.settings.attempt_timeout = timeout;
         self
@@ -123,8 +123,8 @@ impl ClientBuilder {
 
     /// The time that a call may take, with all its attempts, waits and queueing.
     ///
-    /// The default is 120 s. It pauses while the call is in a queue that the server is working through, and
-    /// while a file moves at 1 KiB/s or more. One that you set never pauses.
+    /// With none, a call gets 120 s of its own attempts and backoff, and waits as long for a server that shows no sign
+    /// of life. Time in a moving queue, and waits that the server asks for, then do not count.
     pub fn deadline(mut self, deadline: Duration) -> Self {
         self.settings.deadline = Some(deadline);
         self
