@@ -261,7 +261,9 @@ impl Run {
             // A closed connection needs no rest.
             _ if mode == FailureMode::Unprocessed && before != Some(mode) => Duration::ZERO,
             // Flow control sets the pace, and the call should be ready when its turn comes.
-            Blame::Luck if policy.backoff.is_none() && decision == Decision::Requeue => policy.wait_after(0),
+            Blame::Luck if policy.backoff.is_none() && decision == Decision::Requeue => {
+                policy.wait_after((self.history.attempts / 3).min(4))
+            }
             Blame::Outage if policy.backoff.is_none() && decision == Decision::Requeue => {
                 policy.wait_after(3)
             }

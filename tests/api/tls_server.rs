@@ -19,8 +19,8 @@ use tokio_rustls::rustls::pki_types::PrivateKeyDer;
 
 use crate::wire::builder;
 
-/// Requests for the envelope `burst` are held until this many have arrived.
-pub const BURST: usize = 32;
+/// Requests for the envelope `burst` are held until this many have arrived, which a new client sends at once.
+pub const BURST: usize = 5;
 
 pub struct TlsServer {
     pub uri: String,

@@ -101,10 +101,12 @@ impl<Grant> Group<Grant> {
                 self.throttle.accept(number, sent);
                 self.downtime.stop(now);
             }
-            Signal::RateLimited if !claim.is_singled_out => {
+            Signal::RateLimited if claim.is_singled_out => self.throttle.forget(),
+            Signal::RateLimited => {
                 // Headers tell more than the throttle could learn.
-                if self.pacing.closed(now).is_none() {
-                    self.throttle.refuse(number, sent, feedback.retry_after, now);
+                match self.pacing.closed(now) {
+                    Some(_) => self.throttle.forget(),
+                    None => self.throttle.refuse(number, sent, feedback.retry_after, now),
                 }
                 self.downtime.run(sent, now);
             }

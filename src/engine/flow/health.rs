@@ -10,10 +10,10 @@ const RECENT_CALLS: f64 = 512.0;
 const BENEFIT_OF_DOUBT: f64 = 16.0;
 /// Below this share, ten attempts are enough for any call that is only unlucky.
 const WIDESPREAD: f64 = 0.2;
-/// A run of failures that chance gives less often than this is no bad luck. Flow control may give up on a call long
-/// before the call itself does.
+/// A run of failures that chance gives less often than this is no bad luck.
 const UNLIKELY: f64 = 1e-6;
-const SUSPICIOUS: f64 = 1e-2;
+/// A failed attempt that took this long has cost other calls a permit.
+const LONG_ATTEMPT: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(in crate::engine) enum Blame {
@@ -21,7 +21,7 @@ pub(in crate::engine) enum Blame {
     Outage,
     /// So many requests fail that this call may just be unlucky.
     Luck,
-    /// No call has succeeded yet, and too few have failed to tell.
+    /// No call has succeeded since this one began to fail, and too few have failed to tell.
     Unclear,
     Own,
 }
@@ -32,55 +32,83 @@ pub(super) enum Evidence {
     /// No request sent after it has succeeded, so it may have been in a queue that is too long.
     OfAStall,
     OfLoad,
-    /// The call has failed more often than others do.
     OfTheCall,
+}
+
+/// One call's 5xx responses, timeouts and failed connections. Those in an outage say nothing against it.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Strikes {
+    count: u32,
+    /// The number of the first such request.
+    first: u64,
+    /// The call is in the share of those that fail.
+    is_counted: bool,
+    /// It has held a permit for long and failed, while later requests succeeded.
+    pub is_costly: bool,
 }
 
 /// Requests are known by their numbers, which rise as they are sent.
 #[derive(Default)]
 pub(super) struct Health {
     pub downtime: Stopwatch,
-    /// The highest number that has succeeded.
+    /// The highest number that has succeeded, and the highest that had been sent at the last success.
     latest_served: u64,
-    /// The three highest numbers that were a call's first failure, the lowest first.
-    first_failures: [u64; 3],
+    sent_by_last_success: u64,
+    /// The three highest numbers that were a call's first strike, the lowest first.
+    first_strikes: [u64; 3],
     /// Recent calls, and those of them whose first attempt failed.
     calls: f64,
     failed_calls: f64,
 }
 
 impl Health {
-    /// `failures` is how many the call has had before.
-    pub fn succeed(&mut self, number: u64, failures: u32, now: Instant) {
-        self.latest_served = self.latest_served.max(number);
-        if failures == 0 {
+    pub fn succeed(&mut self, number: u64, last_sent: u64, strikes: Strikes, now: Instant) {
+        (self.latest_served, self.sent_by_last_success) = (self.latest_served.max(number), last_sent);
+        if !strikes.is_counted {
             self.count_call(0.0);
         }
         self.downtime.stop(now);
     }
 
-    pub fn fail(&mut self, number: u64, failures: u32, sent: Instant, now: Instant) -> (Blame, Evidence) {
-        if failures == 0 {
-            self.first_failures[0] = self.first_failures[0].max(number);
-            self.first_failures.sort_unstable();
+    pub fn fail(
+        &mut self,
+        number: u64,
+        strikes: &mut Strikes,
+        sent: Instant,
+        now: Instant,
+    ) -> (Blame, Evidence) {
+        if !std::mem::replace(&mut strikes.is_counted, true) {
             self.count_call(1.0);
         }
+        if strikes.count == 0 {
+            strikes.first = number;
+            self.first_strikes[0] = self.first_strikes[0].max(number);
+            self.first_strikes.sort_unstable();
+        }
         let share = (self.failed_calls / (self.calls + BENEFIT_OF_DOUBT)).min(0.6);
-        let (chance, is_overtaken) = (share.powf(failures.into()), number < self.latest_served);
+        let (chance, is_overtaken) = (share.powf(strikes.count.into()), number < self.latest_served);
         // Failures come back sooner than successes, so for a moment any few look like an outage.
         let has_lasted = self.downtime.since(Duration::ZERO, now).max(now - sent) >= Duration::from_secs(1);
-        let strikes_all = self.first_failures[0] > self.latest_served && !is_overtaken;
+        let strikes_all = self.first_strikes[0] > self.latest_served && !is_overtaken;
         let blame = match () {
             _ if strikes_all && has_lasted => Blame::Outage,
             _ if share > WIDESPREAD && chance > UNLIKELY => Blame::Luck,
-            _ if self.latest_served == 0 => Blame::Unclear,
+            _ if self.sent_by_last_success < strikes.first => Blame::Unclear,
             _ => Blame::Own,
         };
-        if chance < SUSPICIOUS && blame != Blame::Outage && self.latest_served > 0 {
-            return (blame, Evidence::OfTheCall);
+        if blame != Blame::Own || strikes_all {
+            self.downtime.run(sent, now);
         }
-        self.downtime.run(sent, now);
-        (blame, if is_overtaken { Evidence::OfLoad } else { Evidence::OfAStall })
+        // From the third, each strike says half as much of the server. A call that always fails closes three permits.
+        let is_telling = strikes_all || fastrand::f64() < 2.0 * 0.5_f64.powf(strikes.count.into());
+        let evidence = match () {
+            _ if !is_telling || strikes.is_costly => Evidence::OfTheCall,
+            _ if is_overtaken => Evidence::OfLoad,
+            _ => Evidence::OfAStall,
+        };
+        strikes.count = if blame == Blame::Outage { 0 } else { strikes.count + 1 };
+        strikes.is_costly |= is_overtaken && now - sent >= LONG_ATTEMPT;
+        (blame, evidence)
     }
 
     fn count_call(&mut self, failed: f64) {

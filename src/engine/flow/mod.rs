@@ -28,13 +28,10 @@ pub(super) use self::health::Blame;
 use self::queue::{Claim, Turn, Waiter};
 use self::scheduler::{Ids, Scheduler, Ticket};
 use super::deadline::{Budget, Downtime, TimeLimit};
-use super::failure_mode::Signal;
 use super::lane::Lane;
 use crate::lock;
 use crate::request::prepared::Request;
 use crate::result::api_key::ApiKey;
-
-const LONG_ATTEMPT: Duration = Duration::from_secs(10);
 
 pub(super) struct Flow(Mutex<Scheduler>);
 
@@ -159,13 +156,8 @@ impl<'a> Permit<'a> {
         if !feedback.is_response && self.claim.cutoff.is_some_and(|cutoff| now >= cutoff) {
             feedback = Feedback::CANCELLED;
         }
-        *self.blame = lock(&self.flow.0).report(&self.ticket, feedback, now);
+        *self.blame = lock(&self.flow.0).report(&self.ticket, self.claim, feedback, now);
         self.claim.attempts += 1;
-        self.claim.is_costly = *self.blame == Blame::Own && now - self.ticket.sent.at >= LONG_ATTEMPT;
-        // An outage says nothing against the call.
-        if matches!(feedback.signal, Signal::Failing | Signal::Unreachable) {
-            self.claim.failures = (self.claim.failures + u32::from(*self.blame != Blame::Outage)).max(1);
-        }
     }
 }
 

@@ -6,36 +6,35 @@ use std::sync::{Arc, OnceLock};
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
+use super::health::Strikes;
+
 /// What flow control knows of a call that wants a permit.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Claim {
     /// Its batch, or 0.
     lane: usize,
     /// See [`weight`](super::window::weight).
     pub weight: u32,
     pub attempts: u32,
-    /// Its 5xx responses, timeouts and failed connections so far.
-    pub failures: u32,
+    pub strikes: Strikes,
     /// It has had a 429 while other calls were accepted, so its 429s say nothing of the limit.
     pub is_singled_out: bool,
-    /// It has held a permit for long, and failed while other calls did not.
-    pub is_costly: bool,
     /// When it is too late to send, if that is fixed.
     pub cutoff: Option<Instant>,
 }
 
 impl Claim {
     pub fn new(lane: usize, weight: u32) -> Self {
-        Self { lane, weight, is_costly: false, attempts: 0, failures: 0, is_singled_out: false, cutoff: None }
+        Self { lane, weight, ..Self::default() }
     }
 
     fn as_probe(&self) -> ProbeOrder {
-        (self.attempts, self.cutoff.is_none(), self.cutoff)
+        (self.strikes.is_costly, self.attempts, self.cutoff.is_none(), self.cutoff)
     }
 }
 
 /// A call that has failed may have a fault of its own, so the fewest attempts go first, and then the nearest cutoff.
-type ProbeOrder = (u32, bool, Option<Instant>);
+type ProbeOrder = (bool, u32, bool, Option<Instant>);
 
 /// A round and a lane. Each lane has one call in a round, so a batch delays another call by one request.
 pub(super) type Turn = (u64, usize);
@@ -72,9 +71,8 @@ impl<Grant> Queue<Grant> {
 
     /// Puts a call at the back of its lane.
     pub fn push(&mut self, claim: Claim) -> (Turn, Arc<Waiter<Grant>>) {
-        // Or the few rows that hang would soon hold all of a batch's permits.
-        let (lane, stride) =
-            if claim.is_costly && claim.lane != 0 { (!claim.lane, 100) } else { (claim.lane, 1) };
+        // Or the few calls that hang would soon hold every permit.
+        let (lane, stride) = if claim.strikes.is_costly { (!claim.lane, 100) } else { (claim.lane, 1) };
         let last = self.last_rounds.entry(lane).or_default();
         *last = self.round.max(*last) + stride;
         let turn = (*last, lane);

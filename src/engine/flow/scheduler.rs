@@ -31,7 +31,6 @@ pub(super) struct Ids {
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Ticket {
     pub ids: Ids,
-    claim: Claim,
     number: u64,
     number_in_group: u64,
     pub sent: window::Sent,
@@ -96,7 +95,7 @@ impl Scheduler {
         let now = Instant::now();
         if let Some((turn, waiter)) = queued {
             if let Some(ticket) = waiter.granted.get() {
-                self.report(ticket, Feedback::UNSENT, now);
+                self.report(ticket, &mut Claim::default(), Feedback::UNSENT, now);
                 self.release(ids);
             } else {
                 self.group(ids).queue.remove(turn);
@@ -134,8 +133,14 @@ impl Scheduler {
         self.group(ids).queue.push(claim)
     }
 
-    pub fn report(&mut self, ticket: &Ticket, mut feedback: Feedback, now: Instant) -> Blame {
-        let Ticket { ids, claim, number, number_in_group, sent } = ticket;
+    pub fn report(
+        &mut self,
+        ticket: &Ticket,
+        claim: &mut Claim,
+        mut feedback: Feedback,
+        now: Instant,
+    ) -> Blame {
+        let Ticket { ids, number, number_in_group, sent } = ticket;
         let index = self.pending.partition_point(|(pending, _)| pending < number);
         self.pending.remove(index);
         if feedback.is_response {
@@ -147,12 +152,12 @@ impl Scheduler {
         window.settle(sent, feedback.is_response, now);
         match feedback.signal {
             Signal::Served => {
-                health.succeed(*number, claim.failures, now);
+                health.succeed(*number, self.counter, claim.strikes, now);
                 window.succeed(sent, now);
             }
             Signal::Failing | Signal::Unreachable => {
                 let evidence;
-                (blame, evidence) = health.fail(*number, claim.failures, sent.at, now);
+                (blame, evidence) = health.fail(*number, &mut claim.strikes, sent.at, now);
                 window.fail(sent, evidence, now);
             }
             Signal::RateLimited | Signal::InProgress => health.downtime.stop(now),
@@ -211,7 +216,7 @@ impl Scheduler {
         (self.in_flight, self.counter) = (self.in_flight + 1, self.counter + 1);
         self.pending.push((self.counter, None));
         let sent = self.endpoints.get(ids.operation).window.send(claim.weight, now);
-        Ticket { ids, claim, number: self.counter, number_in_group: self.group(ids).send(now), sent }
+        Ticket { ids, number: self.counter, number_in_group: self.group(ids).send(now), sent }
     }
 
     /// Puts a group in `ready` or takes it out. One that waits for its rate limit gets a timer.

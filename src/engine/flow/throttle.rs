@@ -109,12 +109,21 @@ impl Throttle {
         match (self.shut.take_if(|shut| number > shut.number), &mut self.pace) {
             (Some(Shut { paused_until: Some(until), .. }), Some(pace)) if sent < until => {
                 (pace.next, pace.probe_gap) = (sent, SECOND);
+                // The wait was not the limit's, so it says nothing of the period.
+                if until - sent > SECOND {
+                    self.period = SECOND;
+                }
             }
-            (Some(Shut { paused_until: None, since, .. }), _) => {
+            (Some(Shut { paused_until: None, since, .. }), _) if self.waits[2].is_zero() => {
                 self.period = self.period.max(sent - since).min(TRUST)
             }
             _ => {}
         }
+    }
+
+    /// A request has had a 429 that tells nothing new of the limit.
+    pub fn forget(&mut self) {
+        self.accepted -= 1;
     }
 
     pub fn refuse(&mut self, number: u64, sent: Instant, wait: Option<Duration>, now: Instant) {
@@ -170,13 +179,14 @@ impl Throttle {
     /// The time between two requests.
     fn interval(&self, pace: &Pace, now: Instant) -> Duration {
         let rate = |span: Duration| {
-            self.accepted_in(span, now).max(1) as f64
+            // The request that is leaving now ends the span, and is no part of it.
+            (self.accepted_in(span, now).max(2) - 1) as f64
                 / (now - self.samples[0].0).clamp(self.period, span).as_secs_f64()
         };
         let rate = rate(self.period * 2).max(rate(self.period));
-        // The multiple falls from 2 to 1.1 as more of the last 20 paced requests were refused.
+        // The multiple falls from 2 to 1.1 as up to 5 of the last 20 paced requests were refused.
         let refused = (self.refused & ((1 << (self.sent - pace.after).min(20)) - 1)).count_ones();
-        let multiple = (2.0 - 0.06 * f64::from(refused)).max(1.1);
+        let multiple = (2.0 - 0.18 * f64::from(refused)).max(1.1);
         SECOND.div_f64(rate * multiple)
     }
 }

@@ -32,8 +32,8 @@ pub(super) struct Window {
     /// How permits do that are reopened straight after a failure: badly under overload, and as well as any under
     /// random faults. Those in flight count as successes, since failures come back sooner.
     retest_success: f64,
-    /// How many were in flight when the last request to succeed was sent.
-    last_worked: usize,
+    /// The most that were in flight when a request that succeeded was sent.
+    has_worked: usize,
     /// The first and the last failure since a success.
     failing: Option<(Instant, Instant)>,
 
@@ -68,7 +68,7 @@ impl Window {
             open: cap,
             credit: cap as f64,
             retest_success: 0.5,
-            last_worked: cap,
+            has_worked: FIRST_CEILING as usize,
             failing: None,
             ceiling: FIRST_CEILING,
             fastest: None,
@@ -125,11 +125,11 @@ impl Window {
     pub fn succeed(&mut self, sent: &Sent, now: Instant) {
         let was_alone = sent.pending == 1;
         self.failing = None;
-        if sent.is_retest && was_alone {
-            // An outage says nothing of capacity.
-            (self.open, self.retest_success) = (self.open.max(self.last_worked), 0.5);
-        } else {
-            self.last_worked = sent.pending;
+        self.has_worked = self.has_worked.max(sent.pending);
+        if sent.has_reopened && self.open.max(sent.pending) * 2 <= self.has_worked {
+            // Failures that go on with so few in flight were an outage, which says nothing of capacity.
+            (self.open, self.retest_success) = (self.has_worked, 0.5);
+            self.has_worked /= 2;
         }
         let earned = (3.0 * self.retest_success).clamp(0.25, 2.0);
         self.credit = (self.credit + earned).min(RESERVE.max(self.cap as f64));
@@ -142,15 +142,14 @@ impl Window {
     }
 
     pub fn fail(&mut self, sent: &Sent, evidence: Evidence, now: Instant) {
-        // A permit that was reopened beside others is on trial, whatever call had it.
-        if evidence == Evidence::OfTheCall && (!sent.has_reopened || sent.pending == 1) {
+        if sent.is_retest {
+            self.retest_success = (self.retest_success - ONE_RETEST).max(0.0);
+        }
+        if evidence == Evidence::OfTheCall {
             return;
         }
         self.open = self.open.min(self.pending + 1).saturating_sub(1);
         self.failing = Some((self.failing.map_or(now, |(first, _)| first), now));
-        if sent.is_retest {
-            self.retest_success = (self.retest_success - ONE_RETEST).max(0.0);
-        }
         let fits = self.fits(sent, now);
         if evidence == Evidence::OfAStall && fits < f64::from(sent.load) {
             self.ceiling = self.ceiling.min(fits);

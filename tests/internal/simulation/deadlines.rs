@@ -6,11 +6,12 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, advance, sleep};
 
-use super::{ENVELOPE, Reply, client, millis, offer, problem, reply, secs, streamed};
+use super::{ENVELOPE, Reply, broken, client, millis, offer, problem, reply, secs, streamed};
+use crate::engine::failure_mode::FailureMode;
 use crate::types::{Envelope, EnvelopeStatus};
-use crate::{Client, ErrorKind, Outcome, RetryPolicy, Upload};
+use crate::{Action, Client, ErrorKind, Outcome, RetryPolicy, Upload};
 
 /// A client whose server responds by the request's number, and the times at which it was asked.
 fn scripted(
@@ -106,15 +107,19 @@ async fn wait_that_would_pass_the_deadline_fails_at_once() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn not_yet_costs_no_attempt_and_ends_with_the_deadline() {
-    for (status, name, outcome) in
-        [(409, "idempotency-in-progress", Outcome::Unknown), (429, "rate-limited", Outcome::NotApplied)]
-    {
-        let (client, times) = scripted(move |_| reply(status, &[], problem(name)));
+async fn not_yet_costs_no_attempt_but_does_not_last_for_ever() {
+    let cases = [
+        (409, "idempotency-in-progress", None, secs(300)..secs(600), Outcome::Unknown),
+        (429, "rate-limited", Some("30"), secs(660)..secs(721), Outcome::NotApplied),
+        (429, "rate-limited", None, secs(100)..secs(180), Outcome::NotApplied),
+    ];
+    for (status, name, wait, lasts, outcome) in cases {
+        let headers = Vec::from_iter(wait.map(|wait| ("retry-after", wait.to_owned())));
+        let (client, times) = scripted(move |_| reply(status, &headers, problem(name)));
         let error = client.envelopes().create(offer()).await.unwrap_err();
 
-        assert!((20..40).contains(&error.attempts()), "{error}");
-        assert!((secs(112)..secs(120)).contains(times().last().unwrap()));
+        let last = *times().last().unwrap();
+        assert!(error.attempts() > 20 && lasts.contains(&last), "{last:?}: {error}");
         assert!(error.outcome() == outcome && error.is_transient() && error.retry_after().is_some());
     }
 }
@@ -143,11 +148,31 @@ async fn retrying_stops_after_23_hours_whatever_the_deadline() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn shutdown_after_a_lost_response_says_resume_under_any_deadline() {
+    let (client, _) = scripted(|_| broken(FailureMode::Lost));
+    let call = tokio::spawn(client.envelopes().create(offer()).deadline(secs(48 * 3600)));
+    sleep(secs(5)).await;
+    client.shutdown().await;
+    assert_eq!(call.await.unwrap().unwrap_err().action(), Action::Resume);
+}
+
+#[tokio::test(start_paused = true)]
+async fn callers_deadline_counts_the_time_in_which_the_process_was_stopped() {
+    let (client, _) =
+        scripted(|number| if number < 2 { reply(503, &[], "") } else { reply(201, &[], ENVELOPE) });
+    let hurried = tokio::spawn(client.envelopes().create(offer()).deadline(secs(100)));
+    let patient = tokio::spawn(client.envelopes().create(offer()));
+    sleep(millis(1)).await;
+    advance(secs(130)).await;
+    assert!(hurried.await.unwrap().is_err() && patient.await.unwrap().is_ok());
+}
+
+#[tokio::test(start_paused = true)]
 async fn silent_server_gets_30_s_an_attempt_and_the_deadline_cuts_the_last() {
     let start = Instant::now();
     let error = client(|_| pending()).envelopes().create(offer()).await.unwrap_err();
 
-    assert_eq!((start.elapsed(), error.attempts()), (secs(120), 4));
+    assert_eq!((start.elapsed().as_secs(), error.attempts()), (120, 4));
     assert_eq!((error.kind(), error.outcome()), (ErrorKind::Timeout, Outcome::Unknown));
 }
 

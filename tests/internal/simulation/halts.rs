@@ -62,19 +62,22 @@ async fn bad_key_or_spent_plan_costs_at_most_200_requests() {
 
 #[tokio::test(start_paused = true)]
 async fn batch_halts_if_its_first_100_rows_all_fail() {
-    let page = || (millis(5), reply(200, &[("content-type", "text/html".into())], "<html>Welcome</html>"));
-    let faults: [fn() -> _; 4] = [
-        || rejected(422, "no-such-template"),
-        || (millis(5), reply(404, &[], "")),
-        || rejected(403, "no"),
-        page,
-    ];
+    let faults: [fn() -> _; 3] =
+        [|| rejected(422, "no-such-template"), || (millis(5), reply(404, &[], "")), || rejected(403, "no")];
     for fault in faults {
         let (client, _) = serving(move |_| fault());
         let report = client.envelopes().create_many((0..10_000).map(|row| (row, offer()))).report().await;
         assert!(report.to_string().contains("; halted: its first 100 rows all failed, such as "), "{report}");
         assert!((100..=200).contains(&(report.failed.len() + report.in_doubt.len())), "{report}");
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn web_site_in_the_apis_place_gets_few_requests() {
+    let (client, requests) =
+        serving(|_| (millis(5), reply(200, &[("content-type", "text/html".into())], "<html>Welcome</html>")));
+    let report = client.envelopes().create_many((0..10_000).map(|row| (row, offer()))).report().await;
+    assert!(report.halt_reason.as_ref().unwrap().contains("not the API's") && requests() < 400, "{report}");
 }
 
 #[tokio::test(start_paused = true)]
@@ -167,9 +170,8 @@ async fn list_that_feeds_a_batch_rides_out_an_outage_with_it() {
         }
     });
     let envelopes = client.envelopes();
-    let voids =
-        envelopes.list().items().map_ok(|envelope| (envelope.id.clone(), envelopes.void(envelope.id)));
-    assert_eq!(client.batch(voids).report().await.to_string(), "10 succeeded, 0 failed, 0 in doubt");
+    let reads = envelopes.list().items().map_ok(|envelope| (envelope.id.clone(), envelopes.get(envelope.id)));
+    assert_eq!(client.batch(reads).report().await.to_string(), "10 succeeded, 0 failed, 0 in doubt");
 }
 
 #[tokio::test(start_paused = true)]

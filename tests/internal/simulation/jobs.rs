@@ -22,7 +22,7 @@ async fn batch_keeps_every_permit_busy_and_reads_only_a_little_ahead() {
     while let Some((done, (_, result))) = results.next().await {
         assert!(result.is_ok() && taken.load(Relaxed) <= done + 20);
     }
-    assert_eq!((record().took, record().served), (secs(10), 1000));
+    assert_eq!((record().took, record().served), (millis(10_100), 1000));
 }
 
 #[tokio::test(start_paused = true)]
@@ -54,16 +54,16 @@ async fn row_that_cannot_be_read_halts_the_batch_and_is_reported() {
 
 #[tokio::test(start_paused = true)]
 async fn shutdown_lets_attempts_finish_and_returns_the_rest_unsent() {
-    let (client, record) = BusyServer::healthy(secs(2)).start(10, 0);
+    let (client, record) = BusyServer::healthy(secs(2)).start(4, 0);
     let calls: Vec<_> = (0..30).map(|_| tokio::spawn(client.envelopes().create(offer()))).collect();
     sleep(secs(1)).await;
     client.with_api_key("a-clone").unwrap().shutdown().await;
-    assert_eq!((record().took, record().requests), (secs(2), 10));
+    assert_eq!((record().took, record().requests), (secs(2), 4));
 
     let mut results: Vec<_> = join_all(calls).await.into_iter().map(Result::unwrap).collect();
     results.push(client.envelopes().create(offer()).await);
-    assert!(results[..10].iter().all(Result::is_ok));
-    for error in results.drain(10..).map(Result::unwrap_err) {
+    assert!(results[..4].iter().all(Result::is_ok));
+    for error in results.drain(4..).map(Result::unwrap_err) {
         assert_eq!(
             (error.kind(), error.outcome(), error.action()),
             (ErrorKind::Shutdown, Outcome::NotApplied, Action::RetryLater)

@@ -2,6 +2,7 @@
 
 mod busy_server;
 mod deadlines;
+mod fairness;
 mod halts;
 mod jobs;
 mod load;

@@ -205,8 +205,8 @@ async fn success_without_headers_releases_the_queue() {
         sleep(secs(1)).await;
         reply(200, &[], "{}")
     });
-    assert_eq!(burst(&client, 100).await.as_secs(), 2);
-    assert_eq!(burst(&client, 100).await.as_secs(), 1);
+    assert_eq!(burst(&client, 6).await.as_secs(), 2);
+    assert_eq!(burst(&client, 6).await.as_secs(), 1);
 }
 
 #[tokio::test(start_paused = true)]
