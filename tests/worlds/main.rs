@@ -10,7 +10,7 @@ use std::env;
 use bonafide_sdk::Client;
 
 use self::trial::{Trial, percentile};
-use self::world::{FAMILIES, World};
+use self::world::{FAMILIES, Limit, Limiter, Noise, Outage, Poison, Queue, Workload, World};
 
 #[test]
 fn no_call_is_lost_and_little_time_is_wasted() {
@@ -34,6 +34,45 @@ fn no_call_is_lost_and_little_time_is_wasted() {
     assert!(time[0] <= 1.15 && requests[0] <= 1.4);
     // A small sample says little about its tail, or about one family.
     assert!(count < 300 || time[1] <= 1.5 && most_requests <= 2.2 && beside_a_batch <= 2.0);
+}
+
+/// Each of these has cost a client calls, or many times the floor.
+#[test]
+fn known_troubles_cost_no_call_and_little_time() {
+    let healthy = World { calls: 1000, clients: 1, tenants: 1, latency: 0.2, ..World::default() };
+    let with = |change: &dyn Fn(&mut World)| {
+        let mut world = healthy.clone();
+        change(&mut world);
+        world
+    };
+    let poison = |share, status| with(&|it| it.poison = Some(Poison { share, status }));
+    let outage = |seconds: f64, status| {
+        with(&|it| it.outage = Some(Outage { during: 1.0..1.0 + seconds, repeats_every: None, status }))
+    };
+    let bucket = Limiter::Bucket { burst: 5.0 };
+    let worlds = [
+        with(&|it| (it.calls, it.latency, it.queue) = (150, 2.0, Some(Queue { workers: 2, gateway: None }))),
+        with(&|it| (it.latency, it.noise) = (2.0, Noise { share: 0.4, status: 502, is_slow: false })),
+        with(&|it| {
+            it.limit = Some(Limit { kind: bucket, per_second: 50.0, names_a_wait: true, shift: None })
+        }),
+        poison(0.05, Some(503)),
+        poison(0.02, None),
+        outage(30.0, 521),
+        outage(30.0, 522),
+        outage(60.0, 500),
+        with(&|it| it.freeze = Some(1.0)),
+        with(&|it| (it.tenants, it.capacity) = (500, Some(20))),
+    ];
+    for workload in [Workload::Reads, Workload::Batch] {
+        for world in &worlds {
+            let trial = Trial::run::<Client>(World { workload, ..world.clone() });
+            assert!(
+                trial.lost == 0 && trial.times_the_floor < 1.5 && trial.requests_a_call < 2.5,
+                "{trial:#?}"
+            );
+        }
+    }
 }
 
 struct Summary {

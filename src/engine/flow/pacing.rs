@@ -100,7 +100,7 @@ impl Pacing {
         let resets_no_sooner_than = after(sent, reset.saturating_sub(ROUNDING));
         if period.began.is_some_and(|began| sent < began) {
             period.remaining = period.remaining.saturating_sub(1);
-        } else if sent >= period.ends() || resets_no_sooner_than >= period.resets {
+        } else if sent >= period.ends() || resets_no_sooner_than > period.resets {
             *period = Period { began: Some(sent), ..seen };
         } else {
             period.remaining = period.remaining.min(remaining);

@@ -6,6 +6,7 @@ mod fairness;
 mod halts;
 mod jobs;
 mod load;
+mod logs;
 mod pacing;
 mod promises;
 
