@@ -71,6 +71,7 @@ mod model;
 
 /// The manual. Start with [`exactly_once`](manual::exactly_once).
 #[cfg(all(doc, not(doctest)))]
+#[allow(rustdoc::redundant_explicit_links, reason = "a page must read in the repository too")]
 pub mod manual {
     include!(concat!(env!("OUT_DIR"), "/manual.rs"));
 }
