@@ -1,14 +1,15 @@
-//! Measures bonafide-sdk beside three clients made with progenitor, and writes the tables of
+//! Measures bonafide-sdk beside three clients made with progenitor, and writes the tables and the plot of
 //! `docs/performance.md`.
 //!
-//! Each trial starts this program twice more, as a server and as a client, so that the client's CPU time
-//! and peak memory are its own. It runs on Linux.
+//! Each trial on sockets starts this program twice more, as a server and as a client, so that the client's CPU
+//! time and peak memory are its own. It runs on Linux.
 
 mod client;
 mod server;
 mod tables;
 mod trial;
 mod usage;
+mod worlds;
 
 use std::env;
 

@@ -17,7 +17,7 @@ use tokio::time::{Instant, sleep_until};
 use tower_acc::{Aimd, Algorithm};
 
 /// The timeout, the pings and the cap are bonafide-sdk's own, so that no row only compares two numbers.
-const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(30);
+pub const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_IN_FLIGHT: usize = 100;
 
 pub fn tune(http: reqwest::ClientBuilder) -> reqwest::ClientBuilder {
@@ -30,22 +30,16 @@ pub fn tune(http: reqwest::ClientBuilder) -> reqwest::ClientBuilder {
         .pool_idle_timeout(Duration::from_secs(20))
 }
 
-pub fn client(
-    base_url: &str,
-    http: reqwest::Client,
-    max_in_flight: Option<usize>,
-    adapts: bool,
-) -> peer::Client {
+pub fn middleware(http: reqwest::Client, max_in_flight: Option<usize>, adapts: bool) -> ClientBuilder {
     let policy = ExponentialBackoff::builder()
         .retry_bounds(Duration::from_millis(50), Duration::from_secs(8))
         .jitter(Jitter::Bounded)
         // Twenty can be used up within a 45 s outage.
         .build_with_max_retries(30);
     // The gate is inside the retries, so a call that backs off holds no permit.
-    let middleware = ClientBuilder::new(http.clone())
+    ClientBuilder::new(http)
         .with(RetryTransientMiddleware::new_with_policy_and_strategy(policy, EveryCallHasAKey))
-        .with(Gate::new(max_in_flight.unwrap_or(MAX_IN_FLIGHT), adapts));
-    peer::Client::new_with_client(base_url, http, middleware.build())
+        .with(Gate::new(max_in_flight.unwrap_or(MAX_IN_FLIGHT), adapts))
 }
 
 /// reqwest-retry's own strategy gives up on a failed ping, and on the 409 of a request still in progress.
@@ -77,8 +71,9 @@ struct State {
 
 impl Gate {
     fn new(permits: usize, adapts: bool) -> Self {
-        let aimd =
-            adapts.then(|| Aimd::builder().min_limit(1).initial_limit(permits).max_limit(permits).build());
+        // By default it takes any response after 5 s for a failure, and so sends a slow server one at a time.
+        let aimd = Aimd::builder().timeout(ATTEMPT_TIMEOUT).min_limit(1).max_limit(permits);
+        let aimd = adapts.then(|| aimd.initial_limit(permits).build());
         let state = State { paused_until: Instant::now(), permits, aimd };
         Self { semaphore: Semaphore::new(permits), state: Mutex::new(state) }
     }

@@ -2,14 +2,17 @@
 
 use std::hint::black_box;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use bonafide_sdk::testing::FakeServer;
+use bonafide_sdk::testing::{FakeServer, Fault};
 use bonafide_sdk::types::{Envelope, EnvelopeStatus};
-use bonafide_sdk::{Client, ClientBuilder, Outcome};
+use bonafide_sdk::{Client, ClientBuilder, Outcome, Report, block_on};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
+use tokio::task::spawn_blocking;
+use tokio::time::{Instant, sleep};
 
 use super::{API_KEY, external_id, sdk};
 
@@ -32,8 +35,22 @@ pub enum Feature {
     BuildClient,
     /// A create on a client that [`with_hooks`] made.
     Hooks,
+    Voids {
+        rows: u64,
+    },
+    Archive {
+        rows: u64,
+    },
+    BlockOn {
+        threads: u64,
+        calls: u64,
+    },
     Fake {
         envelopes: u64,
+    },
+    InMemory {
+        rows: u64,
+        outage: Duration,
     },
 }
 
@@ -79,7 +96,20 @@ impl Feature {
                 let ended = 1 + CREATES_ENDED.fetch_add(1, Relaxed);
                 ensure!(calls.iter().all(|&calls| calls >= ended), "a hook was not called");
             }
+            Self::Voids { rows } => {
+                let voids = (0..rows).map(external_id).map(|id| (id.clone(), envelopes.void(id)));
+                ensure_all(client.batch(voids).report().await, rows)?;
+            }
+            Self::Archive { rows } => {
+                let folder = tempfile::tempdir()?;
+                let save = |id: String| (id.clone(), envelopes.download(&id).save_to(folder.path().join(id)));
+                ensure_all(client.batch((0..rows).map(external_id).map(save)).report().await, rows)?;
+            }
+            Self::BlockOn { threads, calls } => create_from_threads(client, threads, calls)?,
             Self::Fake { envelopes } => fill_and_list_a_fake(envelopes).await?,
+            Self::InMemory { rows, outage } => {
+                spawn_blocking(move || batch_on_a_paused_clock(rows, outage)).await??;
+            }
         }
         Ok(())
     }
@@ -100,6 +130,36 @@ pub fn with_hooks(client: ClientBuilder) -> ClientBuilder {
         .on_attempt(|_| {
             ATTEMPTS_SEEN.fetch_add(1, Relaxed);
         })
+}
+
+fn ensure_all(report: Report, rows: u64) -> Result<()> {
+    ensure!(report.succeeded() as u64 == rows, "{report}");
+    Ok(())
+}
+
+fn create_from_threads(client: &Client, threads: u64, calls: u64) -> Result<()> {
+    let create = |number| block_on(client.envelopes().create(sdk::envelope(number))).map(drop);
+    thread::scope(|scope| {
+        let share =
+            |first| scope.spawn(move || (first..calls).step_by(threads as usize).try_for_each(create));
+        let running: Vec<_> = (0..threads).map(share).collect();
+        running.into_iter().try_for_each(|thread| Ok(thread.join().expect("no call panics")?))
+    })
+}
+
+#[tokio::main(flavor = "current_thread", start_paused = true)]
+async fn batch_on_a_paused_clock(rows: u64, outage: Duration) -> Result<()> {
+    let (fake, start) = (FakeServer::in_memory(), Instant::now());
+    fake.inject(Fault::status(503).at_rate(1.0));
+    let recover = async {
+        sleep(outage).await;
+        fake.clear_faults();
+    };
+    let bodies = (0..rows).map(|number| (external_id(number), sdk::envelope(number)));
+    let batch = async { (fake.client().envelopes().create_many(bodies).report().await, start.elapsed()) };
+    let ((), (report, took)) = tokio::join!(recover, batch);
+    ensure!(took >= outage, "the batch met no outage");
+    ensure_all(report, rows)
 }
 
 async fn fill_and_list_a_fake(envelopes: u64) -> Result<()> {

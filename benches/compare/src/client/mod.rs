@@ -1,6 +1,6 @@
 //! The client's process: it does one job through one client's public API, and reports what that took.
 
-mod expert;
+pub mod expert;
 mod features;
 mod progenitor;
 mod sdk;
@@ -57,14 +57,13 @@ pub struct Work {
     /// The calls that the program has under way.
     pub at_once: usize,
     pub setting: Option<Setting>,
-    /// In place of the client's default, as is the next.
+    /// In place of the client's default.
     pub max_in_flight: Option<usize>,
-    pub attempt_timeout: Option<Duration>,
 }
 
 impl Work {
     pub fn new(task: Task, calls: u64, at_once: usize) -> Self {
-        Self { task, calls, at_once, setting: None, max_in_flight: None, attempt_timeout: None }
+        Self { task, calls, at_once, setting: None, max_in_flight: None }
     }
 
     pub fn all_at_once(task: Task, calls: u64) -> Self {
@@ -77,6 +76,9 @@ pub enum Task {
     Create,
     /// The same, through `create_many` where there is one.
     Batch,
+    LargeCreate {
+        bytes: usize,
+    },
     /// Reads a whole list, and spends `pause` on each page.
     List {
         pages: u64,
@@ -105,7 +107,8 @@ pub struct Report {
 /// The tasks that every side can do, each as its user would write it.
 trait Api: Clone + 'static {
     fn for_tenant(&self, api_key: &str) -> Result<Self>;
-    async fn create(&self, number: u64) -> Result<()>;
+    /// `clause` goes in the metadata.
+    async fn create_with(&self, number: u64, clause: Option<String>) -> Result<()>;
     /// Tells `reader` of each item.
     async fn list(&self, reader: &mut Reader) -> Result<()>;
     /// Gives the number of items.
@@ -116,6 +119,10 @@ trait Api: Clone + 'static {
     async fn stall_download(&self, number: u64) -> Result<()>;
 
     fn batch(&self, work: &Work) -> LocalBoxStream<'_, Result<()>>;
+
+    fn create(&self, number: u64) -> impl Future<Output = Result<()>> {
+        self.create_with(number, None)
+    }
 
     async fn feature(&self, feature: &Feature, _number: u64) -> Result<()> {
         bail!("this side has no {feature:?}")
@@ -181,6 +188,7 @@ async fn measure(api: impl Api, work: &Work, endpoint: &Endpoint) -> Result<Repo
 fn call<'a>(api: &'a impl Api, task: &'a Task, number: u64) -> LocalBoxFuture<'a, Result<()>> {
     match *task {
         Task::Create | Task::Batch => Box::pin(api.create(number)),
+        Task::LargeCreate { bytes } => Box::pin(api.create_with(number, Some("x".repeat(bytes)))),
         Task::List { pages, page_size, pause } => Box::pin(async move {
             let mut reader = Reader { page_size, pause, items: 0 };
             api.list(&mut reader).await?;

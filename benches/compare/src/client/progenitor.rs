@@ -24,16 +24,12 @@ pub struct Peer {
 
 impl Peer {
     pub fn new(side: Side, base_url: &str, api_key: &str, work: &Work) -> Result<Self> {
-        let mut http = peer::http(api_key)?;
-        if side != Side::Stock {
-            http = expert::tune(http);
-        }
-        if let Some(timeout) = work.attempt_timeout {
-            http = http.timeout(timeout);
-        }
-        let client = match side {
-            Side::Stock => peer::stock(base_url, http.build()?),
-            _ => expert::client(base_url, http.build()?, work.max_in_flight, side == Side::Adaptive),
+        let client = if side == Side::Stock {
+            peer::stock(base_url, peer::http(api_key)?.build()?)
+        } else {
+            let http = expert::tune(peer::http(api_key)?).build()?;
+            let middleware = expert::middleware(http.clone(), work.max_in_flight, side == Side::Adaptive);
+            peer::Client::new_with_client(base_url, http, middleware.build())
         };
         Ok(Self { client, side, recipe: Rc::new((base_url.into(), work.clone())) })
     }
@@ -46,19 +42,20 @@ impl Api for Peer {
         Self::new(self.side, base_url, api_key, work)
     }
 
-    async fn create(&self, number: u64) -> Result<()> {
+    async fn create_with(&self, number: u64, clause: Option<String>) -> Result<()> {
         let signer = |(email, name): (String, &str)| RecipientInput {
             email,
             name: Some(name.into()),
             role: Some("signer".into()),
         };
-        let body = CreateEnvelope {
+        let mut body = CreateEnvelope {
             template: TemplateId(TEMPLATE.into()),
             external_id: Some(external_id(number)),
             dedupe_on: Some(DedupeOn::ExternalId),
             recipients: recipients(number).map(signer).into(),
             metadata: METADATA.map(|(name, value)| (name.into(), value.into())).into(),
         };
+        body.metadata.extend(clause.map(|clause| ("clause".into(), clause)));
         let key = Uuid::new_v4().to_string().try_into()?;
         black_box(self.client.create_envelope(Some(&key), &body).await?);
         Ok(())

@@ -20,9 +20,6 @@ pub fn client(base_url: &str, work: &Work) -> Result<Client> {
     if let Some(requests) = work.max_in_flight {
         client = client.max_in_flight(requests);
     }
-    if let Some(timeout) = work.attempt_timeout {
-        client = client.attempt_timeout(timeout);
-    }
     if let Task::Feature(Feature::Hooks) = work.task {
         client = features::with_hooks(client);
     }
@@ -47,8 +44,10 @@ impl Api for Client {
         Ok(self.with_api_key(api_key)?)
     }
 
-    async fn create(&self, number: u64) -> Result<()> {
-        black_box(self.envelopes().create(envelope(number)).await?);
+    async fn create_with(&self, number: u64, clause: Option<String>) -> Result<()> {
+        let mut body = envelope(number);
+        body.metadata.get_or_insert_default().extend(clause.map(|clause| ("clause".into(), clause)));
+        black_box(self.envelopes().create(body).await?);
         Ok(())
     }
 

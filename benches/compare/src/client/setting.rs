@@ -36,7 +36,7 @@ impl Setting {
         match self {
             Self::DeadConnections(_) => tally.dead_connections_used > 0,
             Self::UnreadDownloads(downloads) => tally.downloads >= downloads,
-            Self::BusyTenant(_) => tally.rate_limited > 0,
+            Self::BusyTenant(_) => tally.windows_used_up > 0,
             Self::FileLimit(_) => true,
         }
     }

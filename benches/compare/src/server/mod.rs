@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 use tokio::net::{TcpListener, TcpSocket};
 
 use nginx::Nginx;
-pub use nginx::program as nginx_program;
+pub use nginx::{BURST, program as nginx_program};
 pub use relay::Link;
 use relay::Relay;
 pub use service::LOOKS_TO_COMPLETE;
@@ -37,13 +37,13 @@ pub struct Behaviour {
     pub link: Option<Link>,
     /// The time that a request's work takes.
     pub latency: Duration,
-    /// The time that it takes to turn a request away, in an outage or for the capacity or the limit.
-    pub rejection: Duration,
     /// From the first request, every call gets a 503 for this long.
     pub outage: Duration,
     /// The calls that can be at work at once. The rest get a 503.
     pub capacity: Option<u64>,
     pub limit: Option<Limit>,
+    /// The requests a second that nginx lets through.
+    pub limit_req: Option<u64>,
     /// The share of creates that take their time, make nothing, and get a 503.
     pub unavailable: f64,
     /// The share of creates whose connection is closed after the work. nginx makes a 502 of that.
@@ -72,13 +72,11 @@ pub enum Front {
     Direct,
 }
 
-/// A fixed window for each API key. A 429 has a `Retry-After`.
+/// A fixed window for each API key. Each response has the `RateLimit` headers, and a 429 a `Retry-After`.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Limit {
     pub requests: u64,
     pub window: Duration,
-    /// Whether every response has the `RateLimit` headers too.
-    pub is_announced: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -91,13 +89,13 @@ pub struct Endpoint {
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Tally {
-    /// With one for each dead connection that the client wrote to.
+    /// With those that nginx rejected, and one for each dead connection that the client wrote to.
     pub requests: u64,
     /// The calls whose work was done.
     pub served: u64,
     /// The envelopes beyond the first of each call.
     pub doubled: u64,
-    pub rate_limited: u64,
+    pub windows_used_up: u64,
     pub downloads: u64,
     pub bytes_uploaded: u64,
     pub dead_connections_used: u64,
@@ -112,7 +110,7 @@ pub async fn run(behaviour: Behaviour) -> Result<()> {
 
     let nginx = match behaviour.front {
         Front::Direct => None,
-        front => Some(Nginx::start(front, address).await?),
+        front => Some(Nginx::start(front, behaviour.limit_req, address).await?),
     };
     address = nginx.as_ref().map_or(address, |nginx| nginx.address);
     let relay = behaviour.link.map(|link| Relay::start(link, address)).transpose()?;
@@ -127,7 +125,7 @@ pub async fn run(behaviour: Behaviour) -> Result<()> {
     tokio::task::spawn_blocking(|| io::copy(&mut io::stdin(), &mut io::sink())).await??;
     let mut tally = service.take_tally();
     tally.dead_connections_used = relay.map_or(0, |relay| relay.dead_connections_used());
-    tally.requests += tally.dead_connections_used;
+    tally.requests += tally.dead_connections_used + nginx.map_or(Ok(0), |nginx| nginx.rejected())?;
     println!("{}", serde_json::to_string(&tally)?);
     Ok(())
 }

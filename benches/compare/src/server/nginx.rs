@@ -12,6 +12,9 @@ use tokio::net::TcpStream;
 
 use super::{BACKLOG, Front, free_port};
 
+/// The requests that `limit_req` allows beyond its rate.
+pub const BURST: u64 = 5;
+
 pub struct Nginx {
     pub address: SocketAddr,
     process: Child,
@@ -29,13 +32,13 @@ pub fn program() -> Result<PathBuf> {
 }
 
 impl Nginx {
-    pub async fn start(front: Front, upstream: SocketAddr) -> Result<Self> {
+    pub async fn start(front: Front, limit_req: Option<u64>, upstream: SocketAddr) -> Result<Self> {
         let (folder, port) = (tempfile::tempdir()?, free_port()?);
         let address = port.local_addr()?;
         let identity = rcgen::generate_simple_self_signed([address.ip().to_string()])?;
         fs::write(folder.path().join("certificate.pem"), identity.cert.pem())?;
         fs::write(folder.path().join("key.pem"), identity.signing_key.serialize_pem())?;
-        fs::write(folder.path().join("nginx.conf"), configuration(front, address, upstream))?;
+        fs::write(folder.path().join("nginx.conf"), configuration(front, limit_req, address, upstream))?;
 
         let mut command = Command::new(program()?);
         let process = command.arg("-p").arg(folder.path()).args(["-c", "nginx.conf"]).spawn()?;
@@ -55,6 +58,10 @@ impl Nginx {
     pub fn certificate(&self) -> PathBuf {
         self.folder.path().join("certificate.pem")
     }
+
+    pub fn rejected(&self) -> Result<u64> {
+        Ok(fs::read_to_string(self.folder.path().join("rejected.log"))?.lines().count() as u64)
+    }
 }
 
 impl Drop for Nginx {
@@ -64,9 +71,12 @@ impl Drop for Nginx {
 }
 
 /// What a client can see is left on nginx's defaults: 128 streams, and 1,000 requests a connection.
-fn configuration(front: Front, address: SocketAddr, upstream: SocketAddr) -> String {
+fn configuration(front: Front, limit_req: Option<u64>, address: SocketAddr, upstream: SocketAddr) -> String {
     let http2 = if front == Front::Http1 { "" } else { "http2" };
     let gzip = if front == Front::Http2WithGzip { "on" } else { "off" };
+    let limit = limit_req.map_or_else(String::new, |rate| {
+        format!("limit_req_zone all zone=all:1m rate={rate}r/s; limit_req zone=all burst={BURST} nodelay;")
+    });
     format!(
         "daemon off;
         master_process off;
@@ -74,7 +84,11 @@ fn configuration(front: Front, address: SocketAddr, upstream: SocketAddr) -> Str
         error_log stderr emerg;
         events {{ worker_connections 16384; }}
         http {{
-            access_log off;
+            {limit}
+            limit_req_status 429;
+            map $limit_req_status $wait {{ REJECTED 1; }}
+            add_header Retry-After $wait always;
+            access_log rejected.log combined if=$wait;
             client_body_temp_path temp;
             proxy_temp_path temp;
             fastcgi_temp_path temp;

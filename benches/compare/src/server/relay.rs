@@ -6,18 +6,25 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
+use nix::sys::socket::setsockopt;
+use nix::sys::socket::sockopt::{RcvBuf, TcpMaxSeg};
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, copy, copy_bidirectional, sink};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::Notify;
+use tokio::sync::{Mutex, Notify};
 use tokio::time::sleep;
 
 use super::listen;
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub enum Link {
-    /// Towards the client, on each connection.
-    Throttled { bits_a_second: f64 },
+    /// Towards the client. All connections share it, as they do the next.
+    SlowDown {
+        bits_a_second: f64,
+    },
+    SlowUp {
+        bits_a_second: f64,
+    },
     /// A killed connection swallows what is written to it.
     GoesSilent,
     /// A killed connection is reset when it is next written to.
@@ -29,6 +36,8 @@ pub struct Relay {
     pub kill_switch: SocketAddr,
     link: Link,
     upstream: SocketAddr,
+    /// Held while a packet crosses a slow link.
+    wire: Mutex<()>,
     killed: Notify,
     dead_connections_used: AtomicU64,
 }
@@ -36,11 +45,17 @@ pub struct Relay {
 impl Relay {
     pub fn start(link: Link, upstream: SocketAddr) -> io::Result<Arc<Self>> {
         let (clients, kill_switch) = (listen()?, listen()?);
+        if let Link::SlowUp { .. } = link {
+            // With loopback's 64 KB segments and windows, the kernel would take megabytes from the sender at once.
+            setsockopt(&clients, TcpMaxSeg, &1460)?;
+            setsockopt(&clients, RcvBuf, &(16 << 10))?;
+        }
         let relay = Arc::new(Self {
             address: clients.local_addr()?,
             kill_switch: kill_switch.local_addr()?,
             link,
             upstream,
+            wire: Mutex::new(()),
             killed: Notify::new(),
             dead_connections_used: AtomicU64::new(0),
         });
@@ -65,8 +80,10 @@ impl Relay {
         let mut server = TcpStream::connect(self.upstream).await?;
         client.set_nodelay(true)?;
         server.set_nodelay(true)?;
-        if let Link::Throttled { bits_a_second } = self.link {
-            return throttle(client, server, bits_a_second).await;
+        match self.link {
+            Link::SlowDown { bits_a_second } => return self.throttle(server, client, bits_a_second).await,
+            Link::SlowUp { bits_a_second } => return self.throttle(client, server, bits_a_second).await,
+            Link::GoesSilent | Link::ResetsOnUse => {}
         }
         tokio::select! {
             biased;
@@ -82,21 +99,23 @@ impl Relay {
             _ => copy(&mut client, &mut sink()).await.map(drop),
         }
     }
-}
 
-async fn throttle(mut client: TcpStream, mut server: TcpStream, bits_a_second: f64) -> io::Result<()> {
-    let ((mut from_client, mut to_client), (mut from_server, mut to_server)) =
-        (client.split(), server.split());
-    let downstream = async {
-        let mut buffer = vec![0; 64 << 10];
-        while let length @ 1.. = from_server.read(&mut buffer).await? {
-            sleep(Duration::from_secs_f64(8.0 * length as f64 / bits_a_second)).await;
-            to_client.write_all(&buffer[..length]).await?;
+    async fn throttle(&self, mut from: TcpStream, mut to: TcpStream, bits_a_second: f64) -> io::Result<()> {
+        let ((mut sent, mut returned), (mut replies, mut delivered)) = (from.split(), to.split());
+        let slowly = async {
+            // Much shorter ones would lose time to the timer, which counts in milliseconds.
+            let mut packet = vec![0; (bits_a_second / 8.0 / 20.0) as usize];
+            while let length @ 1.. = sent.read(&mut packet).await? {
+                let wire = self.wire.lock().await;
+                sleep(Duration::from_secs_f64(8.0 * length as f64 / bits_a_second)).await;
+                drop(wire);
+                delivered.write_all(&packet[..length]).await?;
+            }
+            Ok(())
+        };
+        tokio::select! {
+            ended = slowly => ended,
+            ended = copy(&mut replies, &mut returned) => ended.map(drop),
         }
-        Ok(())
-    };
-    tokio::select! {
-        ended = downstream => ended,
-        ended = copy(&mut from_client, &mut to_server) => ended.map(drop),
     }
 }

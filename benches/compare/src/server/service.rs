@@ -24,6 +24,9 @@ type Response = hyper::Response<BoxBody<Bytes, Infallible>>;
 /// A polled envelope is completed at this look.
 pub const LOOKS_TO_COMPLETE: u64 = 3;
 
+/// The time that it takes to turn a request away, in an outage or for the capacity or the limit.
+const REJECTION: Duration = Duration::from_millis(10);
+
 pub struct Service {
     behaviour: Behaviour,
     pages: Vec<Bytes>,
@@ -91,6 +94,11 @@ impl Service {
             ("GET", path) if path.ends_with("/document") => {
                 self.admit(number_in(path)?, &head.headers, async { self.download() }).await
             }
+            ("POST", path) if path.ends_with("/void") => {
+                let call = number_in(path)?;
+                self.admit(call, &head.headers, async { json(200, bodies::envelope(call, "voided", false)) })
+                    .await
+            }
             ("GET", path) if path.starts_with("/v1/envelopes/") => {
                 let call = number_in(path)?;
                 self.admit(call, &head.headers, async { self.look(call) }).await
@@ -106,7 +114,7 @@ impl Service {
         request: &HeaderMap,
         work: impl Future<Output = Result<Response>>,
     ) -> Result<Response> {
-        let Behaviour { outage, capacity, limit, rejection, .. } = self.behaviour;
+        let Behaviour { outage, capacity, limit, .. } = self.behaviour;
         let mut headers = HeaderMap::new();
         let rejected = {
             let mut state = self.state();
@@ -123,7 +131,7 @@ impl Service {
         };
         let mut response = match rejected {
             Some((status, name)) => {
-                take(rejection).await;
+                take(REJECTION).await;
                 problem(status, name)?
             }
             None => {
@@ -231,15 +239,13 @@ impl State {
         let (is_allowed, reset) = (*used < limit.requests, (*ends - now).as_secs_f64().ceil() as u64);
         if is_allowed {
             *used += 1;
+            self.tally.windows_used_up += u64::from(*used == limit.requests);
         } else {
-            self.tally.rate_limited += 1;
             response.insert(RETRY_AFTER, reset.into());
         }
-        if limit.is_announced {
-            response.insert("ratelimit-limit", limit.requests.into());
-            response.insert("ratelimit-remaining", (limit.requests - *used).into());
-            response.insert("ratelimit-reset", reset.into());
-        }
+        response.insert("ratelimit-limit", limit.requests.into());
+        response.insert("ratelimit-remaining", (limit.requests - *used).into());
+        response.insert("ratelimit-reset", reset.into());
         is_allowed
     }
 }

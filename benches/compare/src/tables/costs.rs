@@ -13,7 +13,7 @@ use crate::trial::{Trial, in_turns, median};
 pub fn table() -> Table {
     let rows = vec![
         Row::new("prefetch", prefetch),
-        Row::new("slow-link", slow_link),
+        Row::new("gzip", gzip),
         Row::new("upload", upload),
         Row::new("create-cpu", create_cpu),
         Row::new("plain-cpu", plain_cpu),
@@ -82,9 +82,9 @@ fn prefetch(choice: &Choice) -> Result<Lines> {
     cost.compare_time(choice)
 }
 
-fn slow_link(choice: &Choice) -> Result<Lines> {
+fn gzip(choice: &Choice) -> Result<Lines> {
     let (pages, page_size, latency) = (50, 100, Duration::from_millis(20));
-    let (front, link) = (Front::Http2WithGzip, Some(Link::Throttled { bits_a_second: 10e6 }));
+    let (front, link) = (Front::Http2WithGzip, Some(Link::SlowDown { bits_a_second: 10e6 }));
     let cost = Cost {
         what: "50 pages of 100, at 20 ms a page, over 10 Mbit/s from a server that can gzip",
         work: Work::new(Task::List { pages, page_size, pause: Duration::ZERO }, 1, 1),

@@ -1,10 +1,8 @@
 //! Our features, each at a usual size and at ten times that.
 
-use std::path::Path;
-use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::figures::{count, memory, time, verdicts};
 use super::{Choice, Lines, Row, Table, scratch};
@@ -14,9 +12,12 @@ use crate::trial::{Trial, in_turns, median};
 use crate::usage::Usage;
 
 pub fn table() -> Table {
-    use Memory::{Constant, Linear};
+    use Goal::{Constant, Linear, UnderASecond};
     let rows = vec![
         once("batch", "`create_many` of N rows", 100_000, Constant, batch),
+        row("voids", "`batch` of N voids", 10_000, Constant, voids),
+        row("archive", "`batch` of N downloads of 1 MiB to files", 100, Constant, archive),
+        row("block-on", "N creates by `block_on`, from eight threads", 5000, Constant, block_on),
         once("queue", "N creates at once", 10_000, Linear, queue),
         row("hooks", "N creates with `on_request` and `on_attempt`", 5000, Constant, hooks),
         row("recipients", "`create_once` 2,000 envelopes of N recipients", 10, Linear, recipients),
@@ -39,56 +40,54 @@ pub fn table() -> Table {
             pacing,
         ),
         row("clients", "Build N clients", 10, Constant, |calls| alone(Feature::BuildClient, calls)),
-        row("fake", "Start the fake, `create_once` N envelopes and list them", 1000, Linear, fake),
+        row("fake", "The fake on wiremock: `create_once` N envelopes and list them", 1000, Linear, fake),
+        once("in-memory", "The fake in memory: `create_many` of N rows", 100_000, Linear, in_memory),
         row(
-            "other-fake",
-            "The fake of another document: create and fetch N envelopes",
-            1000,
-            Linear,
-            other_fake,
+            "paused",
+            "The same through a ten-minute outage, on a paused clock",
+            3000,
+            UnderASecond,
+            long_outage,
         ),
     ];
     let columns = &["Work", "N", "Time", "at 10 N", "CPU", "at 10 N", "Peak memory", "at 10 N", "Goals"];
     Table { name: "growth", columns, rows }
 }
 
+/// Besides linear CPU.
 #[derive(Clone, Copy)]
-enum Memory {
+enum Goal {
+    /// Of memory, as is the next.
     Constant,
     Linear,
+    /// At the usual size.
+    UnderASecond,
 }
 
 /// Does the work at a size.
 type Run = fn(u64) -> Result<Usage>;
 
-fn row(name: &'static str, what: &'static str, usual: u64, memory: Memory, run: Run) -> Row {
-    Row::new(name, move |choice| at_two_sizes(choice, 3, what, usual, memory, run))
+fn row(name: &'static str, what: &'static str, usual: u64, goal: Goal, run: Run) -> Row {
+    Row::new(name, move |choice| at_two_sizes(choice, 3, what, usual, goal, run))
 }
 
 /// For work that takes seconds.
-fn once(name: &'static str, what: &'static str, usual: u64, memory: Memory, run: Run) -> Row {
-    Row::new(name, move |choice| at_two_sizes(choice, 1, what, usual, memory, run))
+fn once(name: &'static str, what: &'static str, usual: u64, goal: Goal, run: Run) -> Row {
+    Row::new(name, move |choice| at_two_sizes(choice, 1, what, usual, goal, run))
 }
 
-fn at_two_sizes(
-    choice: &Choice,
-    rounds: u64,
-    what: &str,
-    usual: u64,
-    kind: Memory,
-    run: Run,
-) -> Result<Lines> {
+fn at_two_sizes(choice: &Choice, rounds: u64, what: &str, usual: u64, goal: Goal, run: Run) -> Result<Lines> {
     let usages = in_turns(&[usual, 10 * usual], choice.rounds(rounds), |size, _| run(*size))?;
     let both = |figure: fn(&Usage) -> f64| [0, 1].map(|size| median(&usages[size], figure));
     let (wall, cpu, peak) =
         (both(|usage| usage.wall), both(|usage| usage.cpu), both(|usage| usage.peak_memory));
     // Each allows half as much again, for noise and caches. Quadratic work would be a hundredfold.
-    let (memory_goal, most) = match kind {
-        Memory::Constant => ("constant memory", 1.5),
-        Memory::Linear => ("linear memory", 15.0),
+    let goal = match goal {
+        Goal::Constant => ("constant memory".into(), peak[1] <= 1.5 * peak[0]),
+        Goal::Linear => ("linear memory".into(), peak[1] <= 15.0 * peak[0]),
+        Goal::UnderASecond => ("N in under 1 s".into(), wall[0] < 1.0),
     };
-    let goals =
-        [("linear CPU".into(), cpu[1] <= 15.0 * cpu[0]), (memory_goal.into(), peak[1] <= most * peak[0])];
+    let goals = [("linear CPU".into(), cpu[1] <= 15.0 * cpu[0]), goal];
     let cells = [[what.into(), count(usual)], wall.map(time), cpu.map(time), peak.map(memory)];
     Ok(vec![cells.into_iter().flatten().chain([verdicts(&goals)]).collect()])
 }
@@ -108,8 +107,25 @@ fn alone(feature: Feature, calls: u64) -> Result<Usage> {
     complete(Work::new(Task::Feature(feature), calls, 1), Behaviour::default(), 0)
 }
 
+fn one_job(feature: Feature, requests: u64) -> Result<Usage> {
+    let server = Behaviour { download_mib: 1, ..Behaviour::default() };
+    complete(Work::new(Task::Feature(feature), 1, 1), server, requests)
+}
+
 fn batch(rows: u64) -> Result<Usage> {
     complete(Work::all_at_once(Task::Batch, rows), Behaviour::default(), rows)
+}
+
+fn voids(rows: u64) -> Result<Usage> {
+    one_job(Feature::Voids { rows }, rows)
+}
+
+fn archive(rows: u64) -> Result<Usage> {
+    one_job(Feature::Archive { rows }, rows)
+}
+
+fn block_on(calls: u64) -> Result<Usage> {
+    one_job(Feature::BlockOn { threads: 8, calls }, calls)
 }
 
 fn queue(calls: u64) -> Result<Usage> {
@@ -165,7 +181,7 @@ fn polling(calls: u64) -> Result<Usage> {
 }
 
 fn pacing(calls: u64) -> Result<Usage> {
-    let limit = Some(Limit { requests: 2000, window: Duration::from_secs(1), is_announced: true });
+    let limit = Some(Limit { requests: 2000, window: Duration::from_secs(1) });
     complete(Work::all_at_once(Task::Discover, calls), Behaviour { limit, ..Behaviour::default() }, calls)
 }
 
@@ -173,14 +189,10 @@ fn fake(envelopes: u64) -> Result<Usage> {
     alone(Feature::Fake { envelopes }, 1)
 }
 
-/// Cargo builds the SDK again for it, the first time.
-fn other_fake(envelopes: u64) -> Result<Usage> {
-    let here = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let mut cargo = Command::new("cargo");
-    cargo.args(["run", "--quiet", "--release", "--package", "other-document", "--", &envelopes.to_string()]);
-    let output = cargo.current_dir(here).env("BONA_FIDE_OPENAPI", here.join(OTHER_DOCUMENT)).output()?;
-    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    Ok(serde_json::from_slice(&output.stdout)?)
+fn in_memory(rows: u64) -> Result<Usage> {
+    alone(Feature::InMemory { rows, outage: Duration::ZERO }, 1)
 }
 
-const OTHER_DOCUMENT: &str = "../../tests/generator/cases/vendor_like.json";
+fn long_outage(rows: u64) -> Result<Usage> {
+    alone(Feature::InMemory { rows, outage: Duration::from_secs(600) }, 1)
+}

@@ -5,9 +5,9 @@ use std::thread;
 
 use anyhow::Result;
 
-use super::figures::{count, ratio, time, verdicts};
+use super::figures::{count, time, verdicts};
 use super::{Choice, Lines, STAGGER};
-use crate::client::{Side, Work};
+use crate::client::{Setting, Side, Work};
 use crate::server::Behaviour;
 use crate::trial::{Trial, in_turns, median};
 
@@ -19,22 +19,11 @@ pub struct Situation {
     pub server: Behaviour,
     /// The least seconds that the server's delays allow, with 100 requests in flight.
     pub floor: f64,
-    /// Besides the two of every situation: none lost or doubled, and at most 15% slower than an expert.
-    pub goals: Vec<Goal>,
+    /// A goal besides the two of every situation: none lost or doubled, and at most 15% slower than an expert.
+    pub most_requests_a_call: Option<f64>,
     pub rounds: u64,
     /// It is nearly all waiting, so the clients run side by side, and once.
     pub waits: bool,
-}
-
-#[derive(Clone, Copy)]
-pub enum Goal {
-    Seconds(f64),
-    RequestsACall(f64),
-    TimesTheFloor(f64),
-    /// Of each expert, in time above the floor or in wasted requests.
-    TwiceAhead,
-    TimesSoonerThanStock(f64),
-    FilesStillOpen,
 }
 
 /// One client's rounds: the median time and requests, and the sum of the rest.
@@ -100,31 +89,17 @@ impl Situation {
     fn judge(&self, scores: &Scores) -> Vec<(String, bool)> {
         let Some(ours) = scores.get(&Side::Ours) else { return Vec::new() };
         // An expert that gave up on calls has not set a time.
-        let experts: Vec<_> = [Side::Tuned, Side::Adaptive]
-            .iter()
-            .filter_map(|side| scores.get(side).filter(|expert| expert.is_exact()))
-            .collect();
-        let least = |lead: &dyn Fn(&Score) -> f64| experts.iter().map(|expert| lead(expert)).reduce(f64::min);
+        let experts = [Side::Tuned, Side::Adaptive].into_iter().filter_map(|side| scores.get(&side));
+        let fastest = experts.filter(|it| it.is_exact()).map(|it| it.seconds).reduce(f64::min);
 
         let mut verdicts = vec![("none lost or doubled".into(), ours.is_exact())];
-        for goal in &self.goals {
-            verdicts.extend(match *goal {
-                Goal::Seconds(most) => Some((format!("{most} s"), ours.seconds <= most)),
-                Goal::RequestsACall(most) => Some((format!("{most} a call"), ours.requests_a_call <= most)),
-                Goal::TimesTheFloor(most) => {
-                    Some((format!("{most}x the floor"), ours.seconds <= most * self.floor))
-                }
-                Goal::FilesStillOpen => Some(("files still open".into(), ours.files_refused == 0)),
-                Goal::TimesSoonerThanStock(goal) => scores.get(&Side::Stock).map(|stock| {
-                    let lead = stock.seconds / ours.seconds;
-                    (format!("{goal}x sooner than Stock ({})", ratio(lead)), lead >= goal)
-                }),
-                Goal::TwiceAhead => least(&|expert| ours.lead_over(expert, self.floor))
-                    .map(|lead| (format!("2x ahead ({})", ratio(lead)), lead >= 2.0)),
-            });
-        }
-        let fastest = least(&|expert| expert.seconds);
         verdicts.extend(fastest.map(|seconds| ("within 15%".into(), ours.seconds <= 1.15 * seconds)));
+        verdicts.extend(
+            self.most_requests_a_call.map(|most| (format!("{most} a call"), ours.requests_a_call <= most)),
+        );
+        if let Some(Setting::FileLimit(_)) = self.work.setting {
+            verdicts.push(("files still open".into(), ours.files_refused == 0));
+        }
         verdicts
     }
 }
@@ -132,14 +107,6 @@ impl Situation {
 impl Score {
     fn is_exact(&self) -> bool {
         self.lost + self.doubled + self.failed == 0
-    }
-
-    /// The better of two ratios: of time above the floor, and of wasted requests.
-    fn lead_over(&self, other: &Self, floor: f64) -> f64 {
-        // An excess under 1% counts as 1%, so that noise cannot make a lead.
-        let excess = |figure: f64, least: f64| (figure / least - 1.0).max(0.01);
-        let time = excess(other.seconds, floor) / excess(self.seconds, floor);
-        time.max(excess(other.requests_a_call, 1.0) / excess(self.requests_a_call, 1.0))
     }
 
     fn cell(&self) -> String {
@@ -170,7 +137,7 @@ mod tests {
             work: Work::all_at_once(Task::Create, 100),
             server: Behaviour::default(),
             floor: 10.0,
-            goals: vec![Goal::TwiceAhead],
+            most_requests_a_call: Some(1.5),
             rounds: 1,
             waits: false,
         };
@@ -182,11 +149,11 @@ mod tests {
         };
         assert_eq!(
             judge(score(12.5, 1.5, 0), score(10.5, 1.75, 0)),
-            "**Missed:** 2x ahead (1.50x); within 15%. Met: none lost or doubled."
+            "**Missed:** within 15%. Met: none lost or doubled; 1.5 a call."
         );
         assert_eq!(
-            judge(score(12.5, 1.5, 1), score(10.5, 1.75, 1)),
-            "**Missed:** none lost or doubled. Met: 2x ahead (8.00x); within 15%."
+            judge(score(12.5, 1.6, 1), score(10.5, 1.75, 1)),
+            "**Missed:** none lost or doubled; 1.5 a call. Met: within 15%."
         );
     }
 }

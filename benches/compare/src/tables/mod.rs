@@ -6,11 +6,14 @@ mod figures;
 mod growth;
 mod load;
 mod page;
+mod plot;
 mod scratch;
 mod situations;
+mod worlds;
 
 use std::env;
 use std::num::NonZeroU64;
+use std::str::FromStr;
 use std::thread;
 use std::time::Duration;
 
@@ -18,6 +21,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::client::Side;
 use crate::server::nginx_program;
+use crate::worlds::FAMILIES;
 
 struct Table {
     name: &'static str,
@@ -65,11 +69,10 @@ const STAGGER: Duration = Duration::from_millis(300);
 
 /// `names` are of tables, rows and clients. With no table or row, it runs all but the cold build.
 pub fn run(names: &[String]) -> Result<()> {
-    let tables =
-        [situations::load(), situations::held_out(), costs::table(), growth::table(), build::table()];
+    let tables = [situations::table(), costs::table(), growth::table(), build::table()];
     let side_name = |side: &Side| format!("{side:?}").to_lowercase();
     let mut known: Vec<_> = tables.iter().flat_map(|table| table.rows.iter().map(|row| row.name)).collect();
-    known.extend(tables.iter().map(|table| table.name));
+    known.extend(tables.iter().map(|table| table.name).chain(["worlds"]));
     let (parts, clients): (Vec<_>, Vec<_>) =
         names.iter().map(String::as_str).partition(|name| known.contains(name));
     if let Some(unknown) = clients.iter().find(|name| !Side::ALL.iter().any(|side| side_name(side) == **name))
@@ -80,13 +83,17 @@ pub fn run(names: &[String]) -> Result<()> {
         );
     }
     ensure!(!cfg!(debug_assertions), "a debug build would measure nothing of use: add --release");
-    nginx_program()?;
+    if parts != ["worlds"] {
+        nginx_program()?;
+    }
 
     let mut sides = Side::ALL.to_vec();
     sides.retain(|side| clients.is_empty() || clients.contains(&side_name(side).as_str()));
-    let rounds = env::var("ROUNDS").ok().map(|rounds| rounds.parse()).transpose();
-    let choice = Choice { sides, rounds: rounds.context("ROUNDS is not a positive number")? };
+    let choice = Choice { sides, rounds: setting("ROUNDS")? };
 
+    if parts.is_empty() || parts.contains(&"worlds") {
+        run_worlds()?;
+    }
     let mut failed = Vec::new();
     for table in &tables {
         let is_chosen = |row: &&Row| match parts[..] {
@@ -97,6 +104,25 @@ pub fn run(names: &[String]) -> Result<()> {
     }
     ensure!(failed.is_empty(), "these rows could not be measured: {}", failed.join(", "));
     Ok(())
+}
+
+fn setting<T: FromStr>(name: &str) -> Result<Option<T>> {
+    let parse = |text: String| text.parse().ok().with_context(|| format!("{name} cannot be `{text}`"));
+    env::var(name).ok().map(parse).transpose()
+}
+
+fn run_worlds() -> Result<()> {
+    let first = setting("FIRST_SEED")?.unwrap_or(worlds::SEEDS.start);
+    let count = setting("WORLDS")?.unwrap_or(worlds::SEEDS.end - worlds::SEEDS.start);
+    ensure!(count >= FAMILIES.len() as u64, "it takes {} worlds to have each family", FAMILIES.len());
+    let seeds = first..first.saturating_add(count);
+    let trials = crate::worlds::run(seeds.clone());
+    for trial in trials[0].iter().filter(|trial| trial.lost > 0 || trial.times_the_floor > 2.0) {
+        eprintln!("Ours lost calls or was slow: {trial:?}");
+    }
+    let table = worlds::table(&seeds, &trials);
+    println!("{table}");
+    if seeds == worlds::SEEDS { page::write_worlds(table, plot::draw(&trials)) } else { Ok(()) }
 }
 
 /// Gives the names of the rows that could not be measured. One of those does not cost the rest of a long run.

@@ -1,4 +1,4 @@
-//! Writing a row into `docs/performance.md`, between its table's markers.
+//! Writing figures into `docs/performance.md`, between their table's markers.
 
 use std::process::Command;
 use std::sync::Mutex;
@@ -11,6 +11,7 @@ use crate::server::nginx_program;
 use crate::usage::proc_field;
 
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/performance.md");
+const PLOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/worlds.svg");
 
 pub fn head(table: &Table) -> String {
     format!("| Row | {} |\n|---|{}", table.columns.join(" | "), "---|".repeat(table.columns.len()))
@@ -30,6 +31,11 @@ pub fn write(table: &Table, row: &Row, lines: &[String]) -> Result<()> {
     let (page, machine) = (fs::read_to_string(PAGE)?, machine()?);
     let page = rewrite(&page, table.name, |old| merge(old, table, row, lines))?;
     Ok(fs::write(PAGE, rewrite(&page, "machine", |_| machine)?)?)
+}
+
+pub fn write_worlds(table: String, plot: String) -> Result<()> {
+    fs::write(PAGE, rewrite(&fs::read_to_string(PAGE)?, "worlds", |_| table)?)?;
+    Ok(fs::write(PLOT, plot)?)
 }
 
 /// Changes what stands between `<!-- name -->` and `<!-- /name -->`.
