@@ -14,7 +14,7 @@ const DEFAULT_DEADLINE: Duration = Duration::from_secs(120);
 const LONG_WAIT: Duration = Duration::from_secs(15 * 60);
 /// How often the default deadline stands still for a `Retry-After`, and for a request that is still in progress.
 const EXCUSED_WAITS: u32 = 20;
-const EXCUSED_409S: u32 = 50;
+const EXCUSED_IN_PROGRESS: u32 = 50;
 
 /// `start + wait`, where a wait too long for the clock is as good as never.
 pub(crate) fn after(start: Instant, wait: Duration) -> Instant {
@@ -72,8 +72,8 @@ pub(super) enum Wait {
     /// The server named the time.
     Requested,
     InProgress,
-    /// Other calls fail too.
-    Shared,
+    /// The failure may not be the call's own.
+    Blameless,
     Own,
 }
 
@@ -86,7 +86,7 @@ pub(super) struct Budget {
     host_exists: Arc<AtomicBool>,
     own_time_left: Duration,
     waits_left: u32,
-    conflicts_left: u32,
+    in_progress_left: u32,
     /// With its start on both clocks, since tokio's stands still while the machine sleeps.
     window: Option<(RetryWindow, Instant, SystemTime)>,
 }
@@ -104,7 +104,7 @@ impl Budget {
             host_exists,
             own_time_left: DEFAULT_DEADLINE,
             waits_left: EXCUSED_WAITS,
-            conflicts_left: EXCUSED_409S,
+            in_progress_left: EXCUSED_IN_PROGRESS,
             window: None,
         }
     }
@@ -159,8 +159,8 @@ impl Budget {
         let is_excused = match wait {
             _ if self.deadline.is_some() => return Ok(()),
             Wait::Requested => take(&mut self.waits_left),
-            Wait::InProgress => take(&mut self.conflicts_left),
-            Wait::Shared => true,
+            Wait::InProgress => take(&mut self.in_progress_left),
+            Wait::Blameless => true,
             Wait::Own => false,
         };
         self.spend(if is_excused { Duration::ZERO } else { length });

@@ -116,10 +116,10 @@ struct Run {
     is_too_late: bool,
 }
 
-/// A failed attempt.
+/// A failed attempt, and what the loop needs to know of it.
 struct Miss {
     failed: FailedAttempt,
-    report: Attempt,
+    record: Attempt,
     sent: (Instant, SystemTime),
     own_time: Duration,
 }
@@ -157,7 +157,7 @@ impl Run {
                 _ => return Err(stopped(self.stop().unwrap_or_else(Failure::shutdown), last)),
             };
             // Boxed, so that a queued call need not have room for it.
-            let Miss { failed, report, sent, own_time } =
+            let Miss { failed, record, sent, own_time } =
                 match Box::pin(self.attempt(permit, downtime, queued_at, sink)).await {
                     Ok(success) => return Ok(success),
                     Err(miss) => *miss,
@@ -167,7 +167,7 @@ impl Run {
             }
             let planned = self.plan(failed, sent, place.blame());
             let next = if planned.is_ok() { NextStep::Retry } else { NextStep::Fail };
-            engine.hooks.after(&Attempt { next, ..report });
+            engine.hooks.after(&Attempt { next, ..record });
 
             let (failure, decision, length, wait) = planned?;
             last = Some(failure);
@@ -213,7 +213,7 @@ impl Run {
             engine.host_exists.store(true, Relaxed);
         }
         engine.monitor.record(&self.request, failed, start, engine.tasks.len());
-        let report = Attempt {
+        let record = Attempt {
             operation: self.history.operation,
             number: self.history.attempts,
             status,
@@ -222,9 +222,9 @@ impl Run {
             elapsed: start.elapsed(),
             next: NextStep::Done,
         };
-        trace::end_attempt(span, &report);
-        let success = result.map_err(|failed| Box::new(Miss { failed, report, sent, own_time }))?;
-        engine.hooks.after(&report);
+        trace::end_attempt(span, &record);
+        let success = result.map_err(|failed| Box::new(Miss { failed, record, sent, own_time }))?;
+        engine.hooks.after(&record);
         Ok(success)
     }
 
@@ -257,28 +257,16 @@ impl Run {
             return Err(stopped(stop, Some(failure)));
         }
 
-        let backoff = match blame {
-            // A closed connection needs no rest.
-            _ if mode == FailureMode::Unprocessed && before != Some(mode) => Duration::ZERO,
-            // Flow control sets the pace, and the call should be ready when its turn comes.
-            Blame::Luck if policy.backoff.is_none() && decision == Decision::Requeue => {
-                policy.wait_after((self.history.attempts / 3).min(4))
-            }
-            Blame::Outage if policy.backoff.is_none() && decision == Decision::Requeue => {
-                policy.wait_after(3)
-            }
-            _ => {
-                self.doublings += 1;
-                policy.wait_after(self.doublings - 1)
-            }
-        };
+        // A closed connection needs no rest.
+        let is_immediate = mode == FailureMode::Unprocessed && before != Some(mode);
+        let backoff = if is_immediate { Duration::ZERO } else { self.backoff(decision, blame) };
         failure.retry_after = self.ledger.requested_wait(failure.retry_after);
         let length = backoff.max(failure.retry_after.unwrap_or_default());
         let wait = match failure.retry_after {
             _ if mode.signal() == Signal::InProgress => Wait::InProgress,
             Some(_) => Wait::Requested,
             None if blame == Blame::Own => Wait::Own,
-            None => Wait::Shared,
+            None => Wait::Blameless,
         };
         if let Err(limit) = self.budget.afford(length, wait) {
             return Err(self.give_up(
@@ -290,6 +278,20 @@ impl Run {
         }
         trace::retry(mode, &failure, self.history.attempts, length);
         Ok((failure, decision, length, wait))
+    }
+
+    /// It stays short while flow control sets the pace, so that the call is ready when its turn comes.
+    fn backoff(&mut self, decision: Decision, blame: Blame) -> Duration {
+        let policy = self.settings.retry;
+        let is_paced = policy.backoff.is_none() && decision == Decision::Requeue;
+        policy.wait_after(match blame {
+            Blame::Luck if is_paced => (self.history.attempts / 3).min(4),
+            Blame::Outage if is_paced => 3,
+            _ => {
+                self.doublings += 1;
+                self.doublings - 1
+            }
+        })
     }
 
     /// Why no further attempt may start, if that is so.
@@ -343,7 +345,10 @@ impl Run {
             TimeLimit::Downtime(_) => self.lane.iter().for_each(Lane::give_up),
             TimeLimit::Deadline(_) => {}
         }
-        Failure { retry_after: failure.retry_after.or(wait), ..failure }.giving_up(why)
+        let failure = Failure { retry_after: failure.retry_after.or(wait), ..failure };
+        // An attempt that the limit has cut short says so already.
+        let says_why = self.history.attempts > 0 && failure.message.starts_with(&limit.to_string());
+        if says_why { failure } else { failure.giving_up(why) }
     }
 }
 

@@ -142,6 +142,9 @@ impl FakeServer {
     }
 
     /// A new client for this server, with the default settings and [`API_KEY`](Self::API_KEY).
+    ///
+    /// On wiremock, its `max_in_flight` is 64. Both ends of each connection are in your process, to which macOS gives
+    /// 256 file descriptors.
     pub fn client(&self) -> Client {
         self.client_with(Self::API_KEY)
     }
@@ -149,7 +152,7 @@ impl FakeServer {
     /// The builder of a [`client`](Self::client), for settings of your own.
     pub fn client_builder(&self) -> ClientBuilder {
         let (builder, uri) = match &self.0 {
-            Front::Wiremock(_) => (Client::builder(), self.uri()),
+            Front::Wiremock(_) => (Client::builder().max_in_flight(64), self.uri()),
             // Nothing is sent there. A loopback URL needs no TLS feature.
             Front::Memory(fake) => (Client::builder().transport(fake.clone()), "http://localhost".into()),
         };

@@ -26,13 +26,15 @@ pub(in crate::engine) enum Blame {
     Own,
 }
 
-/// What a failure is evidence of.
+/// What a failure shows of the server.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Evidence {
     /// No request sent after it has succeeded, so it may have been in a queue that is too long.
-    OfAStall,
-    OfLoad,
-    OfTheCall,
+    Stall,
+    /// Too many may have been in flight.
+    Load,
+    /// The call keeps failing while others succeed.
+    Nothing,
 }
 
 /// One call's 5xx responses, timeouts and failed connections. Those in an outage say nothing against it.
@@ -85,30 +87,36 @@ impl Health {
             self.first_strikes[0] = self.first_strikes[0].max(number);
             self.first_strikes.sort_unstable();
         }
-        let share = (self.failed_calls / (self.calls + BENEFIT_OF_DOUBT)).min(0.6);
-        let (chance, is_overtaken) = (share.powf(strikes.count.into()), number < self.latest_served);
+        let is_overtaken = number < self.latest_served;
+        let strikes_all = self.first_strikes[0] > self.latest_served && !is_overtaken;
         // Failures come back sooner than successes, so for a moment any few look like an outage.
         let has_lasted = self.downtime.since(Duration::ZERO, now).max(now - sent) >= Duration::from_secs(1);
-        let strikes_all = self.first_strikes[0] > self.latest_served && !is_overtaken;
         let blame = match () {
             _ if strikes_all && has_lasted => Blame::Outage,
-            _ if share > WIDESPREAD && chance > UNLIKELY => Blame::Luck,
+            _ if self.may_be_luck(strikes.count) => Blame::Luck,
             _ if self.sent_by_last_success < strikes.first => Blame::Unclear,
             _ => Blame::Own,
         };
-        if blame != Blame::Own || strikes_all {
+        if strikes_all || blame != Blame::Own {
             self.downtime.run(sent, now);
         }
+
         // From the third, each strike says half as much of the server. A call that always fails closes three permits.
         let is_telling = strikes_all || fastrand::f64() < 2.0 * 0.5_f64.powf(strikes.count.into());
         let evidence = match () {
-            _ if !is_telling || strikes.is_costly => Evidence::OfTheCall,
-            _ if is_overtaken => Evidence::OfLoad,
-            _ => Evidence::OfAStall,
+            _ if !is_telling || strikes.is_costly => Evidence::Nothing,
+            _ if is_overtaken => Evidence::Load,
+            _ => Evidence::Stall,
         };
         strikes.count = if blame == Blame::Outage { 0 } else { strikes.count + 1 };
         strikes.is_costly |= is_overtaken && now - sent >= LONG_ATTEMPT;
         (blame, evidence)
+    }
+
+    fn may_be_luck(&self, strikes: u32) -> bool {
+        // A higher share is left by an outage, and would excuse a call almost for ever.
+        let share = (self.failed_calls / (self.calls + BENEFIT_OF_DOUBT)).min(0.6);
+        share > WIDESPREAD && share.powf(strikes.into()) > UNLIKELY
     }
 
     fn count_call(&mut self, failed: f64) {

@@ -7,10 +7,14 @@
 //! | A 5xx, a timeout, no connection, a slow success | [`window`] | An operation |
 //! | 429s | [`throttle`] | A [`group`]: an operation and an API key |
 //! | `RateLimit` headers | [`pacing`] | A group |
+//!
+//! The [`scheduler`] picks the group whose rules let a request go, and that group's [`queue`] picks the call. [`health`]
+//! says whose fault a failure is, and so whether it counts against the window or the call.
 
 pub(crate) mod feedback;
 mod group;
 mod health;
+mod memory;
 pub(crate) mod pacing;
 mod queue;
 mod scheduler;

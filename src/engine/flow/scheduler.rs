@@ -1,22 +1,20 @@
 //! Sharing a client's permits among its groups.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use std::time::Duration;
 
 use tokio::time::Instant;
 
 use super::feedback::Feedback;
 use super::group::Group;
 use super::health::{Blame, Health};
+use super::memory::Memory;
 use super::queue::{Claim, Turn, Waiter};
 use super::window::{self, Window};
 use crate::engine::deadline::Downtime;
 use crate::engine::failure_mode::Signal;
 use crate::request::operation::Operation;
 
-/// What was learned lapses after this long with no call.
-const MEMORY: Duration = Duration::from_secs(120);
 /// With this many permits or more, the last is kept for a group that has none. Another's may all be hanging.
 const SPARE_FROM: usize = 20;
 
@@ -43,9 +41,9 @@ type Rank = (usize, u64, u64);
 pub(super) struct Scheduler {
     permits: usize,
     in_flight: usize,
-    endpoints: Table<Endpoint>,
+    endpoints: Memory<Endpoint>,
     /// Each group, and its rank if it is in `ready`.
-    groups: Table<(Group<Ticket>, Option<Rank>)>,
+    groups: Memory<(Group<Ticket>, Option<Rank>)>,
     /// For each operation, the groups whose rate limit lets a queued call go.
     ready: BTreeMap<u64, BTreeSet<Rank>>,
     /// The number of each request with no response, in order, and when an earlier one last got its own.
@@ -69,7 +67,7 @@ impl Endpoint {
 
 impl Scheduler {
     pub fn new(permits: usize) -> Self {
-        let (endpoints, groups, (ready, pending)) = (Table::new(), Table::new(), Default::default());
+        let (endpoints, groups, (ready, pending)) = (Memory::new(), Memory::new(), Default::default());
         Self { permits, in_flight: 0, endpoints, groups, ready, pending, counter: 0 }
     }
 
@@ -80,9 +78,8 @@ impl Scheduler {
     /// Gives the [`readings`](Self::readings).
     pub fn join(&mut self, ids: Ids, operation: &Operation) -> Downtime {
         let (now, limit_is_final) = (Instant::now(), operation.rate_limit_is_final);
-        let window = || Window::new(self.permits, now);
         self.endpoints.join(ids.operation, now, || Endpoint {
-            window: window(),
+            window: Window::new(self.permits, now),
             health: Health::default(),
             limit_is_final,
         });
@@ -238,39 +235,5 @@ impl Scheduler {
             }
             *rank = new;
         }
-    }
-}
-
-/// Keeps each value while it has calls, and for [`MEMORY`] after. There may be any number of tenants.
-struct Table<T> {
-    /// With the number of its calls, and when the last one left.
-    entries: HashMap<u64, (T, usize, Instant)>,
-    sweep_at: usize,
-}
-
-impl<T> Table<T> {
-    fn new() -> Self {
-        Self { entries: HashMap::new(), sweep_at: 0 }
-    }
-
-    fn get(&mut self, id: u64) -> &mut T {
-        &mut self.entries.get_mut(&id).expect("an entry outlives its calls").0
-    }
-
-    fn join(&mut self, id: u64, now: Instant, new: impl Fn() -> T) {
-        let has_lapsed = |(_, calls, left): &(T, usize, Instant)| *calls == 0 && now - *left >= MEMORY;
-        if self.entries.len() >= self.sweep_at {
-            self.entries.retain(|_, entry| !has_lapsed(entry));
-            self.sweep_at = 2 * self.entries.len() + 256;
-        }
-        let entry = self.entries.entry(id).or_insert_with(|| (new(), 0, now));
-        if has_lapsed(entry) {
-            entry.0 = new();
-        }
-        entry.1 += 1;
-    }
-
-    fn leave(&mut self, id: u64, now: Instant) {
-        self.entries.entry(id).and_modify(|(_, calls, left)| (*calls, *left) = (*calls - 1, now));
     }
 }

@@ -106,18 +106,20 @@ impl Throttle {
     }
 
     pub fn accept(&mut self, number: u64, sent: Instant) {
-        match (self.shut.take_if(|shut| number > shut.number), &mut self.pace) {
-            (Some(Shut { paused_until: Some(until), .. }), Some(pace)) if sent < until => {
-                (pace.next, pace.probe_gap) = (sent, SECOND);
-                // The wait was not the limit's, so it says nothing of the period.
-                if until - sent > SECOND {
-                    self.period = SECOND;
+        let (Some(shut), Some(pace)) = (self.shut.take_if(|shut| number > shut.number), &mut self.pace)
+        else {
+            return;
+        };
+        match shut.paused_until {
+            Some(until) => {
+                // The limit has opened before the time that it named, or stayed shut long after. Either way, that
+                // time was no period.
+                if until.saturating_duration_since(sent) > SECOND || sent - shut.since > self.period * 3 {
+                    (self.period, pace.next, pace.probe_gap) = (SECOND, sent, SECOND);
                 }
             }
-            (Some(Shut { paused_until: None, since, .. }), _) if self.waits[2].is_zero() => {
-                self.period = self.period.max(sent - since).min(TRUST)
-            }
-            _ => {}
+            None if self.waits[2].is_zero() => self.period = self.period.max(sent - shut.since).min(TRUST),
+            None => {}
         }
     }
 

@@ -145,13 +145,13 @@ impl Window {
         if sent.is_retest {
             self.retest_success = (self.retest_success - ONE_RETEST).max(0.0);
         }
-        if evidence == Evidence::OfTheCall {
+        if evidence == Evidence::Nothing {
             return;
         }
         self.open = self.open.min(self.pending + 1).saturating_sub(1);
         self.failing = Some((self.failing.map_or(now, |(first, _)| first), now));
         let fits = self.fits(sent, now);
-        if evidence == Evidence::OfAStall && fits < f64::from(sent.load) {
+        if evidence == Evidence::Stall && fits < f64::from(sent.load) {
             self.ceiling = self.ceiling.min(fits);
         }
     }

@@ -76,6 +76,20 @@ async fn batch_that_a_limit_stretches_past_the_deadline_is_all_served() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn batch_is_soon_at_full_speed_after_minutes_of_nothing_but_429s() {
+    let start = Instant::now();
+    let client = client(move |_| async move {
+        sleep(millis(50)).await;
+        match start.elapsed() < secs(200) {
+            true => reply(429, &[("retry-after", "20".into())], ""),
+            false => reply(201, &[], ENVELOPE),
+        }
+    });
+    let report = client.envelopes().create_many((0..3000).map(|row| (row, offer()))).report().await;
+    assert!(report.succeeded() == 3000 && start.elapsed() < secs(240), "{:?}: {report}", start.elapsed());
+}
+
+#[tokio::test(start_paused = true)]
 async fn time_in_the_queue_is_not_an_attempts_time() {
     let (client, record) = BusyServer::healthy(millis(500)).start(100, 0);
     let calls = (0..2000).map(|_| client.envelopes().create(offer()).attempt_timeout(secs(3)));
