@@ -1,5 +1,7 @@
 //! Telling the API's own success from a 2xx that only looks like one.
 
+use std::sync::LazyLock;
+
 use http::StatusCode;
 use memchr::memmem;
 use serde::de::IgnoredAny;
@@ -16,6 +18,7 @@ const SHORT: usize = 4 << 10;
 /// What stands beside `error` in an object that says nothing else. Such an `id` is the request's.
 const ERROR_FIELDS: [&str; 8] =
     ["id", "error", "errors", "error_description", "message", "code", "status", "statusCode"];
+static ERROR: LazyLock<memmem::Finder> = LazyLock::new(|| memmem::Finder::new("\"error"));
 
 /// [`FailureMode::Foreign`] or [`FailureMode::FalseSuccess`], if the 2xx is one of them.
 pub(super) fn check(operation: &Operation, head: &Head, body: &[u8]) -> Option<FailureMode> {
@@ -23,8 +26,7 @@ pub(super) fn check(operation: &Operation, head: &Head, body: &[u8]) -> Option<F
     let is_bracketed = matches!(body, [b'{', .., b'}'] | [b'[', .., b']']);
     let is_long_read = is_bracketed && body.len() > SHORT && !operation.is_write();
     // Nearly every success is one of these, and then needs no pass but the one that decodes it.
-    let is_plain =
-        is_long_read || is_bracketed && begins_with_id(body) && memmem::find(body, b"\"error").is_none();
+    let is_plain = is_long_read || is_bracketed && begins_with_id(body) && ERROR.find(body).is_none();
     if is_plain || !is_empty(operation, head, body) && serde_json::from_slice::<IgnoredAny>(body).is_ok() {
         let carries_an_error = is_labelled_problem(head) || !is_plain && is_error(body, operation.is_write());
         return (carries_an_error && !head.deduplicated()).then_some(FailureMode::FalseSuccess);

@@ -22,8 +22,13 @@ pub(crate) trait Encode {
 pub(crate) enum View<'a> {
     Text(&'a str),
     List(Vec<Self>),
-    Object(BTreeMap<&'a str, Self>),
+    #[serde(serialize_with = "as_map")]
+    Object(Vec<(&'a str, Self)>),
     Owned(Value),
+}
+
+fn as_map<S: Serializer>(fields: &[(&str, View<'_>)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(fields.iter().map(|(name, value)| (name, value)))
 }
 
 impl View<'_> {
@@ -50,10 +55,13 @@ pub(crate) fn object<'a>(
     fields: &[(&'a str, Option<&'a dyn Encode>)],
     extra: &'a BTreeMap<String, Value>,
 ) -> View<'a> {
-    let mut object = BTreeMap::new();
-    object.extend(nulls.0.iter().map(|name| (*name, View::of(()))));
-    object.extend(fields.iter().filter_map(|&(name, value)| Some((name, value?.view()))));
+    let mut object = Vec::with_capacity(extra.len() + fields.len());
     object.extend(extra.iter().map(|(name, value)| (name.as_str(), value.view())));
+    object.extend(fields.iter().filter_map(|&(name, value)| Some((name, value?.view()))));
+    object.extend(nulls.0.iter().map(|name| (*name, View::of(()))));
+    // The sort is stable, so the first of each name stays.
+    object.sort_by_key(|(name, _)| *name);
+    object.dedup_by_key(|(name, _)| *name);
     View::Object(object)
 }
 

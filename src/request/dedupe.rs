@@ -3,8 +3,9 @@
 //! A create has two spellings: as the caller wrote it, and protected by `externalId` and `dedupeOn`.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
-use memchr::memmem;
+use memchr::memmem::Finder;
 use serde_json::value::{RawValue, to_raw_value};
 
 use crate::result::idempotency_key::IdempotencyKey;
@@ -79,9 +80,10 @@ impl Dedupe {
 
     /// For a plain create. `key` is `None` where the client is to add nothing.
     pub(super) fn protect(&self, body: &[u8], key: Option<&IdempotencyKey>) -> Option<Protection> {
+        static FINDERS: LazyLock<[Finder; 2]> = LazyLock::new(|| [EXTERNAL_ID, DEDUPE_ON].map(Finder::new));
         let names = [EXTERNAL_ID, DEDUPE_ON];
         // The search spares most bodies from being parsed.
-        let is_mentioned = names.iter().any(|name| memmem::find(body, name.as_bytes()).is_some());
+        let is_mentioned = FINDERS.iter().any(|name| name.find(body).is_some());
         let fields: RawFields =
             if is_mentioned { serde_json::from_slice(body).ok()? } else { RawFields::new() };
         let has_a_null = names.iter().any(|name| fields.get(*name).is_some_and(|it| it.get() == "null"));
@@ -116,15 +118,11 @@ impl Dedupe {
         serde_json::to_vec(&fields).ok()
     }
 
-    /// Puts both fields at the start of an object that has neither.
+    /// Puts both fields at the start of an object that has neither. The id is ours, and needs no escaping.
     fn prepend(&self, body: &[u8], external_id: &str) -> Option<Vec<u8>> {
         let rest = body.strip_prefix(b"{")?;
-        let mut both =
-            serde_json::to_vec(&BTreeMap::from([(DEDUPE_ON, self.on), (EXTERNAL_ID, external_id)])).ok()?;
-        if rest != b"}" {
-            both.pop();
-            both = [&both, &b","[..], rest].concat();
-        }
-        Some(both)
+        let (on, comma) = (to_raw_value(self.on).ok()?, if rest == b"}" { "" } else { "," });
+        let both = [r#"{"dedupeOn":"#, on.get(), r#","externalId":""#, external_id, "\"", comma].concat();
+        Some([both.as_bytes(), rest].concat())
     }
 }

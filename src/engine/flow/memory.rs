@@ -1,6 +1,6 @@
 //! How long flow control remembers what it has learned of an operation or a group.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use tokio::time::Instant;
@@ -10,13 +10,13 @@ const LAPSES_AFTER: Duration = Duration::from_secs(120);
 /// Keeps each value while it has calls, and for [`LAPSES_AFTER`] after. There may be any number of tenants.
 pub(super) struct Memory<T> {
     /// With the number of its calls, and when the last one left.
-    entries: HashMap<u64, (T, usize, Instant)>,
+    entries: BTreeMap<u64, (T, usize, Instant)>,
     sweep_at: usize,
 }
 
 impl<T> Memory<T> {
     pub fn new() -> Self {
-        Self { entries: HashMap::new(), sweep_at: 0 }
+        Self { entries: BTreeMap::new(), sweep_at: 0 }
     }
 
     pub fn get(&mut self, id: u64) -> &mut T {

@@ -45,9 +45,11 @@ impl Api for Client {
     }
 
     async fn create_with(&self, number: u64, clause: Option<String>) -> Result<()> {
-        let mut body = envelope(number);
-        body.metadata.get_or_insert_default().extend(clause.map(|clause| ("clause".into(), clause)));
-        black_box(self.envelopes().create(body).await?);
+        let with_clause = |mut body: CreateEnvelope| {
+            body.metadata.get_or_insert_default().extend(clause.map(|clause| ("clause".into(), clause)));
+            body
+        };
+        black_box(self.envelopes().create(with_clause(envelope(number))).await?);
         Ok(())
     }
 
