@@ -11,7 +11,7 @@ const BENEFIT_OF_DOUBT: f64 = 16.0;
 /// Below this share, ten attempts are enough for any call that is only unlucky.
 const WIDESPREAD: f64 = 0.2;
 /// A run of failures that chance gives less often than this is no bad luck.
-const UNLIKELY: f64 = 1e-6;
+const UNLIKELY: f64 = 1e-5;
 /// A failed attempt that took this long has cost other calls a permit.
 const LONG_ATTEMPT: Duration = Duration::from_secs(10);
 
@@ -47,6 +47,12 @@ pub(super) struct Strikes {
     is_counted: bool,
     /// It has held a permit for long and failed, while later requests succeeded.
     pub is_costly: bool,
+}
+
+impl Strikes {
+    pub fn are_many(self) -> bool {
+        self.count >= 2
+    }
 }
 
 /// Requests are known by their numbers, which rise as they are sent.

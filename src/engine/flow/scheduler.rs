@@ -212,7 +212,7 @@ impl Scheduler {
     fn admit(&mut self, ids: Ids, claim: Claim, now: Instant) -> Ticket {
         (self.in_flight, self.counter) = (self.in_flight + 1, self.counter + 1);
         self.pending.push((self.counter, None));
-        let sent = self.endpoints.get(ids.operation).window.send(claim.weight, now);
+        let sent = self.endpoints.get(ids.operation).window.send(claim.weight, claim.strikes.are_many(), now);
         Ticket { ids, number: self.counter, number_in_group: self.group(ids).send(now), sent }
     }
 

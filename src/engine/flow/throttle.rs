@@ -180,15 +180,21 @@ impl Throttle {
 
     /// The time between two requests.
     fn interval(&self, pace: &Pace, now: Instant) -> Duration {
-        let rate = |span: Duration| {
-            // The request that is leaving now ends the span, and is no part of it.
-            (self.accepted_in(span, now).max(2) - 1) as f64
-                / (now - self.samples[0].0).clamp(self.period, span).as_secs_f64()
-        };
-        let rate = rate(self.period * 2).max(rate(self.period));
-        // The multiple falls from 2 to 1.1 as up to 5 of the last 20 paced requests were refused.
-        let refused = (self.refused & ((1 << (self.sent - pace.after).min(20)) - 1)).count_ones();
-        let multiple = (2.0 - 0.18 * f64::from(refused)).max(1.1);
+        let rate = self.rate(self.period * 2, now).max(self.rate(self.period, now));
+        // The multiple falls from 2 to 1.1 as up to a quarter of recent requests were refused. At a low rate, twenty of
+        // them would reach back too far.
+        let recent = self.accepted_in(self.period * 2, now).clamp(5, 20);
+        let refused = (self.refused & ((1 << (self.sent - pace.after).min(recent)) - 1)).count_ones();
+        let multiple = (2.0 - 3.6 * f64::from(refused) / recent as f64).max(1.1);
         SECOND.div_f64(rate * multiple)
+    }
+
+    /// Accepted requests a second, since the last one that was sent `span` ago or more.
+    fn rate(&self, span: Duration, now: Instant) -> f64 {
+        let (since, accepted) =
+            self.samples[self.samples.partition_point(|(at, _)| now - *at >= span).max(1) - 1];
+        // The request that is leaving now ends the span, and is no part of it.
+        let count = self.accepted.saturating_sub(accepted + 1).max(1);
+        count as f64 / (now - since).clamp(self.period, span * 2).as_secs_f64()
     }
 }

@@ -98,9 +98,10 @@ impl Window {
         self.last_sent.max(self.quiet_since) + (stall * self.load / self.pending as u32).min(LONGEST_STALL)
     }
 
-    pub fn send(&mut self, weight: u32, now: Instant) -> Sent {
+    /// A call that `keeps_failing` is no test of a permit.
+    pub fn send(&mut self, weight: u32, keeps_failing: bool, now: Instant) -> Sent {
         let has_reopened = self.pending >= self.open;
-        let is_retest = has_reopened && self.failing.is_some();
+        let is_retest = has_reopened && self.failing.is_some() && !keeps_failing;
         if has_reopened {
             (self.open, self.credit) = (self.pending + 1, (self.credit - 1.0).max(0.0));
         }
@@ -129,9 +130,9 @@ impl Window {
         if sent.has_reopened && self.open.max(sent.pending) * 2 <= self.has_worked {
             // Failures that go on with so few in flight were an outage, which says nothing of capacity.
             (self.open, self.retest_success) = (self.has_worked, 0.5);
-            self.has_worked /= 2;
+            self.has_worked = (self.has_worked / 2).max(2);
         }
-        let earned = (3.0 * self.retest_success).clamp(0.25, 2.0);
+        let earned = (4.0 * self.retest_success).clamp(0.25, 2.0);
         self.credit = (self.credit + earned).min(RESERVE.max(self.cap as f64));
 
         self.latency = now - sent.at;
