@@ -253,7 +253,7 @@ fn set_status(of: &mut Value, status: &str, now: Moment, contract: &Contract) {
 
 fn check_address(email: &str) -> Result<(), Refusal> {
     match email.split_once('@') {
-        Some((user, domain)) if !user.is_empty() && !domain.is_empty() => Ok(()),
+        Some((user, domain)) if !user.is_empty() && !domain.is_empty() && !domain.contains('@') => Ok(()),
         _ => Err(Refusal::invalid(format!("`{email}` is not an email address"))),
     }
 }

@@ -64,6 +64,7 @@ fn file_gives_the_same_result_however_it_was_saved() {
 fn rehearsal_names_every_bad_line_and_nothing_is_sent() {
     let bad = [
         ("1003,Mei,mei.example.com", "not an email address"),
+        ("1009,Bo,bo@example.com; bo@example.org", "not an email address"),
         ("1001,Other,other@example.com", "line 2 has the number 1001 too"),
         ("\"1,004\",Noor,noor@example.com", "\"1,004\" is not a staff number"),
         ("1.2E+11,Ivan,ivan@example.com", "\"1.2E+11\" is not a staff number"),
