@@ -5,9 +5,9 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::feedback::Feedback;
-use super::health::Stopwatch;
 use super::pacing::{Gate, Pacing};
 use super::queue::{Claim, Queue};
+use super::stopwatch::Stopwatch;
 use super::throttle::Throttle;
 use crate::engine::failure_mode::Signal;
 

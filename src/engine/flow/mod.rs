@@ -18,6 +18,7 @@ mod memory;
 pub(crate) mod pacing;
 mod queue;
 mod scheduler;
+mod stopwatch;
 mod throttle;
 mod window;
 

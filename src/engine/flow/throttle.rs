@@ -24,6 +24,7 @@ pub(super) struct Throttle {
     refused: u128,
     /// The waits that the last three 429s named. A call may have one of its own, so the shortest counts.
     waits: [Duration; 3],
+    /// Requests that have had no 429. Those in flight count, since a 429 comes back sooner than a success.
     accepted: u64,
     /// What `accepted` was at earlier times.
     samples: VecDeque<(Instant, u64)>,

@@ -32,7 +32,8 @@ pub(super) struct Window {
     /// How permits do that are reopened straight after a failure: badly under overload, and as well as any under
     /// random faults. Those in flight count as successes, since failures come back sooner.
     retest_success: f64,
-    /// The most that were in flight when a request that succeeded was sent.
+    /// The most that were in flight when a request that succeeded was sent. It halves whenever it is restored, since
+    /// the server may have shrunk.
     has_worked: usize,
     /// The first and the last failure since a success.
     failing: Option<(Instant, Instant)>,

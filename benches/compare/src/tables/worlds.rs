@@ -6,7 +6,7 @@ use super::figures::{ratio, verdicts};
 use crate::worlds::{CLIENTS, FAMILIES, Trial, percentile};
 
 /// Nothing is tuned on these.
-pub const SEEDS: Range<u64> = 1_000_000..1_000_320;
+pub const SEEDS: Range<u64> = 7_000_000..7_000_320;
 
 /// One client's figures over some worlds.
 #[derive(Clone, Copy)]
