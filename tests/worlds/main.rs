@@ -28,12 +28,18 @@ fn no_call_is_lost_and_little_time_is_wasted() {
     }
     let Summary { time, requests, beside_a_batch } = Summary::print("all", &trials);
 
+    let has_failed = |trial: &&Trial| trial.lost > 0 || trial.times_the_floor > 3.0;
     let failed: Vec<_> =
-        trials.iter().filter(|trial| trial.lost > 0 || trial.times_the_floor > 3.0).collect();
+        trials.iter().filter(has_failed).filter(|it| !is_past_the_promise(&it.world)).collect();
     assert!(failed.is_empty(), "{failed:#?}");
     assert!(time[0] <= 1.15 && requests[0] <= 1.4);
     // A small sample says little about its tail, or about one family.
     assert!(count < 300 || time[1] <= 1.5 && most_requests <= 2.2 && beside_a_batch <= 2.0);
+}
+
+/// The README's exception: the clients' first five requests each fill the server's queue for over 30 s.
+fn is_past_the_promise(world: &World) -> bool {
+    world.queue.is_some_and(|queue| (5 * world.clients) as f64 * world.latency / queue.workers as f64 > 30.0)
 }
 
 /// Each of these has cost a client calls, or many times the floor.
