@@ -111,16 +111,14 @@ impl Throttle {
         else {
             return;
         };
+        let was_shut_for = sent - shut.since;
         match shut.paused_until {
-            Some(until) => {
-                // The limit has opened before the time that it named, or stayed shut long after. Either way, that
-                // time was no period.
-                if until.saturating_duration_since(sent) > SECOND || sent - shut.since > self.period * 3 {
-                    (self.period, pace.next, pace.probe_gap) = (SECOND, sent, SECOND);
-                }
+            // The limit has opened before the time that it named, or long after. Either way, that was no period.
+            Some(until) if sent + SECOND < until || was_shut_for > self.period * 3 => {
+                (self.period, pace.next, pace.probe_gap) = (SECOND, sent, SECOND);
             }
-            None if self.waits[2].is_zero() => self.period = self.period.max(sent - shut.since).min(TRUST),
-            None => {}
+            None if self.waits[2].is_zero() => self.period = self.period.max(was_shut_for).min(TRUST),
+            _ => {}
         }
     }
 
