@@ -109,7 +109,7 @@ impl Place<'_> {
                 let (turn, waiter) =
                     self.queued.get_or_insert_with(|| scheduler.enqueue(self.ids, self.claim));
                 scheduler.update(self.ids, now);
-                let alarm = scheduler.group(self.ids).queue.alarm_of(*turn);
+                let alarm = scheduler.group(self.ids).queue.alarm_of(*turn, now);
                 (waiter.clone(), alarm.map_or(cutoff, |alarm| alarm.min(cutoff)))
             };
             _ = timeout_at(look_again, waiter.wake.notified()).await;

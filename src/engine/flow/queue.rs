@@ -113,7 +113,8 @@ impl<Grant> Queue<Grant> {
         }
     }
 
-    pub fn alarm_of(&self, turn: Turn) -> Option<Instant> {
-        self.alarm.filter(|(keeper, at)| *keeper == turn && *at > Instant::now()).map(|(_, at)| at)
+    /// `now` is when the queue was last looked at. An alarm that has come due since then must still ring.
+    pub fn alarm_of(&self, turn: Turn, now: Instant) -> Option<Instant> {
+        self.alarm.filter(|(keeper, at)| *keeper == turn && *at > now).map(|(_, at)| at)
     }
 }

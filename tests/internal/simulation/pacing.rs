@@ -290,3 +290,20 @@ async fn resend_is_never_held_until_its_limit_lifts() {
     }
     assert_eq!(start.elapsed(), Duration::ZERO);
 }
+
+/// On the real clock, since a paused one never moves between two readings.
+#[tokio::test]
+async fn call_that_joins_the_queue_just_as_the_limit_lifts_is_woken() {
+    // Each response closes its tenant's queue for 250 ms.
+    let client = client(|_| async { reply(200, &rate_limit_headers(1, 0, 0), ENVELOPE) });
+    let tenants = (0..200).map(async |tenant| {
+        let client = client.with_api_key(format!("tenant_{tenant}")).unwrap();
+        sleep(millis(5 * tenant)).await;
+        client.envelopes().get("env_1").await.unwrap();
+        let just_before = Instant::now() + millis(250) - Duration::from_micros(4 * tenant);
+        tokio::time::sleep_until(just_before - millis(2)).await;
+        while Instant::now() < just_before {}
+        client.envelopes().get("env_1").deadline(secs(10)).await.unwrap();
+    });
+    join_all(tenants).await;
+}
