@@ -124,7 +124,8 @@ impl Place<'_> {
     /// The call has waited for as long as the server asked, which is no downtime.
     pub fn has_waited_as_asked(&mut self, wait: Duration) {
         let (mut scheduler, now) = (lock(&self.flow.0), Instant::now());
-        self.waiting_from.failing = scheduler.readings(self.ids, now).failing;
+        let unexcused = scheduler.downtime(self.ids, self.waiting_from, now).failing.saturating_sub(wait);
+        self.waiting_from.failing = scheduler.readings(self.ids, now).failing - unexcused;
         self.claim.is_singled_out |= scheduler.group(self.ids).throttle.was_open_during(wait, now);
     }
 }

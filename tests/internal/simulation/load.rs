@@ -241,3 +241,17 @@ async fn queued_transfers_wait_for_as_long_as_the_others_move() {
         upload.unwrap();
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn short_retry_after_excuses_only_its_own_length_of_an_outage() {
+    for wait in ["0", "1"] {
+        let client = client(move |_| async move {
+            sleep(millis(50)).await;
+            reply(503, &[("retry-after", wait.into())], "")
+        });
+        let start = Instant::now();
+        let results = join_all((0..100).map(|_| client.envelopes().get("env_1"))).await;
+        assert!(results.iter().all(Result::is_err));
+        assert!((secs(120)..secs(150)).contains(&start.elapsed()), "{:?}", start.elapsed());
+    }
+}
