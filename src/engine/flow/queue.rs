@@ -36,8 +36,12 @@ impl Claim {
 /// A call that has failed may have a fault of its own, so the fewest attempts go first, and then the nearest cutoff.
 type ProbeOrder = (bool, u32, bool, Option<Instant>);
 
-/// A round and a lane. Each lane has one call in a round, so a batch delays another call by one request.
-pub(super) type Turn = (u64, usize);
+/// Whether its calls are costly, and their batch. Each lane sends one call in a round, so a batch delays another call
+/// by one request.
+type Lane = (bool, usize);
+
+/// A lane, and a place in it.
+pub(super) type Turn = (Lane, u64);
 
 pub(super) struct Waiter<Grant> {
     pub granted: OnceLock<Grant>,
@@ -52,17 +56,19 @@ struct Entry<Grant> {
 pub(super) struct Queue<Grant> {
     calls: BTreeMap<Turn, Entry<Grant>>,
     probes: BTreeSet<(ProbeOrder, Turn)>,
+    pushed: u64,
     round: u64,
-    /// The last round of each lane that has calls in a later round than this.
-    last_rounds: BTreeMap<usize, u64>,
+    /// The next round of each lane that has calls, and the same in order.
+    lanes: BTreeMap<Lane, u64>,
+    rounds: BTreeSet<(u64, Lane)>,
     /// One call keeps the queue's timer, so that a long queue costs no more per call.
     alarm: Option<(Turn, Instant)>,
 }
 
 impl<Grant> Queue<Grant> {
     pub fn new() -> Self {
-        let (calls, probes, last_rounds) = Default::default();
-        Self { calls, probes, round: 0, last_rounds, alarm: None }
+        let (calls, probes, lanes, rounds) = Default::default();
+        Self { calls, probes, pushed: 0, round: 0, lanes, rounds, alarm: None }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -71,31 +77,56 @@ impl<Grant> Queue<Grant> {
 
     /// Puts a call at the back of its lane.
     pub fn push(&mut self, claim: Claim) -> (Turn, Arc<Waiter<Grant>>) {
-        // Or the few calls that hang would soon hold every permit.
-        let (lane, stride) = if claim.strikes.is_costly { (!claim.lane, 100) } else { (claim.lane, 1) };
-        let last = self.last_rounds.entry(lane).or_default();
-        *last = self.round.max(*last) + stride;
-        let turn = (*last, lane);
+        let lane = (claim.strikes.is_costly, claim.lane);
+        if !self.lanes.contains_key(&lane) {
+            self.schedule(lane);
+        }
+        self.pushed += 1;
+        let turn = (lane, self.pushed);
         let waiter = Arc::new(Waiter { granted: OnceLock::new(), wake: Notify::new() });
         self.probes.insert((claim.as_probe(), turn));
         self.calls.insert(turn, Entry { claim, waiter: waiter.clone() });
         (turn, waiter)
     }
 
-    pub fn remove(&mut self, turn @ (round, lane): Turn) -> Option<(Claim, Arc<Waiter<Grant>>)> {
+    pub fn remove(&mut self, turn @ (lane, _): Turn) -> Option<(Claim, Arc<Waiter<Grant>>)> {
         let Entry { claim, waiter } = self.calls.remove(&turn)?;
         self.probes.remove(&(claim.as_probe(), turn));
         self.alarm.take_if(|(keeper, _)| *keeper == turn);
-        if self.is_empty() || round <= self.round && self.last_rounds.get(&lane) == Some(&round) {
-            self.last_rounds.retain(|_, last| !self.calls.is_empty() && *last > self.round);
+        if self.first_of(lane).is_none()
+            && let Some(round) = self.lanes.remove(&lane)
+        {
+            self.rounds.remove(&(round, lane));
         }
         Some((claim, waiter))
     }
 
     pub fn pop(&mut self, is_probe: bool) -> Option<(Claim, Arc<Waiter<Grant>>)> {
-        let first = *self.calls.first_key_value()?.0;
-        self.round = self.round.max(first.0);
-        self.remove(self.probes.first().filter(|_| is_probe).map_or(first, |(_, turn)| *turn))
+        let (round, next_lane) = *self.rounds.first()?;
+        let turn = if is_probe { self.probe_from(next_lane)? } else { self.first_of(next_lane)? };
+        self.round = round;
+        self.schedule(turn.0);
+        self.remove(turn)
+    }
+
+    /// Gives a lane its next round.
+    fn schedule(&mut self, lane @ (is_costly, _): Lane) {
+        // Or the few calls that hang would soon hold every permit.
+        let round = self.round + if is_costly { 100 } else { 1 };
+        if let Some(old) = self.lanes.insert(lane, round) {
+            self.rounds.remove(&(old, lane));
+        }
+        self.rounds.insert((round, lane));
+    }
+
+    /// The best probe. Of equals, one of this lane's.
+    fn probe_from(&self, lane: Lane) -> Option<Turn> {
+        let best @ (order, _) = self.probes.first()?;
+        Some(self.probes.range((*order, (lane, 0))..=(*order, (lane, u64::MAX))).next().unwrap_or(best).1)
+    }
+
+    fn first_of(&self, lane: Lane) -> Option<Turn> {
+        self.calls.range((lane, 0)..=(lane, u64::MAX)).next().map(|(turn, _)| *turn)
     }
 
     pub fn best_probe(&self) -> Option<(&Claim, &Waiter<Grant>)> {

@@ -125,3 +125,18 @@ async fn stats_count_what_is_queued_and_what_is_in_flight() {
     join_all(calls).await;
     assert_eq!(client.stats(), Stats::default());
 }
+
+#[tokio::test(start_paused = true)]
+async fn calls_that_gave_up_cost_later_ones_no_turn_beside_a_batch() {
+    let (client, _) = BusyServer::healthy(millis(100)).start(1, 0);
+    let _batch = tokio::spawn(client.envelopes().create_many((0..5000).map(|row| (row, offer()))).report());
+    sleep(secs(20)).await;
+    let hurried = join_all((0..500).map(|_| client.envelopes().create(offer()).deadline(secs(1))));
+    // It joins the queue while the others are still in it.
+    let patient = async {
+        sleep(millis(500)).await;
+        timed(client.envelopes().create(offer())).await
+    };
+    let (_, (result, took)) = tokio::join!(hurried, patient);
+    assert!(result.is_ok() && took < secs(2), "{took:?}");
+}
