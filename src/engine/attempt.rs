@@ -44,7 +44,7 @@ pub(super) async fn run(
     let _in_flight = engine.monitor.count_in_flight();
     let queue_moved = permit.queue_moved();
     let mut exchange = Exchange::new(engine, request, ledger, &lease, &meter, permit);
-    let mut watch = Watch { timeouts, meter: &meter, queue_moved, thawed: None };
+    let mut watch = Watch { excused_until: timeouts.start, timeouts, meter: &meter, queue_moved };
     let hanging = |since| engine.monitor.hanging(request, since, engine.tasks.len());
     let ended = watch.guard(pin!(exchange.run(sink)), hanging).await;
 
@@ -69,8 +69,8 @@ struct Watch<'a, F> {
     timeouts: Timeouts,
     meter: &'a Meter,
     queue_moved: F,
-    /// When the process last ran again after a freeze.
-    thawed: Option<Instant>,
+    /// When the server's queue last moved, or the process ran again after a freeze.
+    excused_until: Instant,
 }
 
 impl<F: Fn() -> Option<Instant>> Watch<'_, F> {
@@ -99,15 +99,17 @@ impl<F: Fn() -> Option<Instant>> Watch<'_, F> {
                 return Ok(output);
             }
             now = Instant::now();
-            self.thawed = (now - due > FROZEN).then_some(now).or(self.thawed);
+            if now - due > FROZEN {
+                self.excused_until = now;
+            }
             (silent_since, own_since) = self.progress();
         }
     }
 
     /// Since when it has been silent, and since when its time has been its own.
-    fn progress(&self) -> (Instant, Instant) {
+    fn progress(&mut self) -> (Instant, Instant) {
+        self.excused_until = self.excused_until.max((self.queue_moved)().unwrap_or(self.excused_until));
         let reading = self.meter.read();
-        let excused = (self.queue_moved)().max(self.thawed).unwrap_or(self.timeouts.start);
-        (reading.last_moved.max(excused), reading.excused_until.max(excused))
+        (reading.last_moved.max(self.excused_until), reading.excused_until.max(self.excused_until))
     }
 }

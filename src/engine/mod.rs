@@ -15,6 +15,7 @@ pub(crate) mod retry;
 pub(crate) mod run;
 pub(crate) mod settings;
 pub(crate) mod sink;
+mod task;
 pub(crate) mod trace;
 pub(crate) mod transport;
 pub(crate) mod verdict;

@@ -7,7 +7,6 @@ use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use tokio::time::{Instant, sleep};
-use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
 use super::attempt::{self, Timeouts};
@@ -19,6 +18,7 @@ use super::ledger::Ledger;
 use super::retry::{Decision, Outages, Rules};
 use super::settings::Settings;
 use super::sink::Sink;
+use super::task::Task;
 use super::{Engine, trace};
 use crate::request::draft::Draft;
 use crate::request::prepared::Request;
@@ -55,7 +55,7 @@ impl Invocation {
     }
 
     /// Gives the task, and what it takes to report the call if that dies.
-    async fn start(self: Box<Self>, sink: impl Sink) -> Result<(Task, Rules, History), Error> {
+    async fn start(self: Box<Self>, sink: impl Sink) -> Result<(Running, Rules, History), Error> {
         let Self { engine, api_key, settings, draft } = *self;
         let (mut history, lane) = (draft.history(), Lane::current());
         let is_named_by_caller = history.key.is_some() || draft.external_id.is_some();
@@ -86,11 +86,11 @@ impl Invocation {
             doublings: 0,
             is_too_late: false,
         });
-        Ok((AbortOnDropHandle::new(trace::spawn(&tasks, run.finish(sink))), rules, history))
+        Ok((Task::spawn(trace::carried_over(tasks.track_future(run.finish(sink)))), rules, history))
     }
 }
 
-type Task = AbortOnDropHandle<Result<Response<Bytes>, Error>>;
+type Running = Task<Result<Response<Bytes>, Error>>;
 
 /// Bad input would have stopped an earlier run of the job too. A missing key or file need not have.
 fn unprepared(failure: Failure, history: History, is_named_by_caller: bool) -> Error {

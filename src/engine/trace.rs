@@ -5,9 +5,8 @@
 
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use http::StatusCode;
-use tokio::task::JoinHandle;
-use tokio_util::task::TaskTracker;
 use tracing::field::Empty;
 use tracing::instrument::WithSubscriber;
 use tracing::subscriber::NoSubscriber;
@@ -37,16 +36,13 @@ pub(crate) fn end_call<T>(span: &Span, result: &Result<T, Error>) {
     }
 }
 
-/// Spawns a task that reports to the current span and subscriber.
-pub(crate) fn spawn<F>(tasks: &TaskTracker, task: F) -> JoinHandle<F::Output>
-where
-    F: Future<Output: Send + 'static> + Send + 'static,
-{
+/// Has a future report to the current span and subscriber, from whichever task it runs in.
+pub(super) fn carried_over<F: Future + Send + 'static>(future: F) -> BoxFuture<'static, F::Output> {
     // Setting even an empty subscriber would turn off tracing's fallback to `log`.
     if tracing::dispatcher::get_default(|current| current.is::<NoSubscriber>()) {
-        return tasks.spawn(task);
+        return Box::pin(future);
     }
-    tasks.spawn(task.in_current_span().with_current_subscriber())
+    Box::pin(future.in_current_span().with_current_subscriber())
 }
 
 pub(super) fn attempt(request: &Request, number: u32) -> Span {

@@ -10,6 +10,7 @@ use super::group::Group;
 use super::health::{Blame, Health};
 use super::memory::Memory;
 use super::queue::{Claim, Turn, Waiter};
+use super::responses::Responses;
 use super::window::{self, Window};
 use crate::engine::deadline::Downtime;
 use crate::engine::failure_mode::Signal;
@@ -34,9 +35,9 @@ pub(super) struct Ticket {
     pub sent: window::Sent,
 }
 
-/// The group with the fewest requests in flight goes first, and of those the one that has waited longest.
-/// Taking plain turns would leave a slow group with all the permits. The last part is the group's id.
-type Rank = (usize, u64, u64);
+/// The group with the fewest requests in flight goes first, since plain turns would leave a slow group with all the
+/// permits. Then come the fewest attempts of a queued call, the longest wait, and the group's id.
+type Rank = (usize, u32, u64, u64);
 
 pub(super) struct Scheduler {
     permits: usize,
@@ -46,8 +47,7 @@ pub(super) struct Scheduler {
     groups: Memory<(Group<Ticket>, Option<Rank>)>,
     /// For each operation, the groups whose rate limit lets a queued call go.
     ready: BTreeMap<u64, BTreeSet<Rank>>,
-    /// The number of each request with no response, in order, and when an earlier one last got its own.
-    pending: Vec<(u64, Option<Instant>)>,
+    responses: Responses,
     counter: u64,
 }
 
@@ -67,8 +67,8 @@ impl Endpoint {
 
 impl Scheduler {
     pub fn new(permits: usize) -> Self {
-        let (endpoints, groups, (ready, pending)) = (Memory::new(), Memory::new(), Default::default());
-        Self { permits, in_flight: 0, endpoints, groups, ready, pending, counter: 0 }
+        let (endpoints, groups, (ready, responses)) = (Memory::new(), Memory::new(), Default::default());
+        Self { permits, in_flight: 0, endpoints, groups, ready, responses, counter: 0 }
     }
 
     pub fn group(&mut self, ids: Ids) -> &mut Group<Ticket> {
@@ -116,7 +116,7 @@ impl Scheduler {
     }
 
     pub fn queue_moved(&self, ticket: &Ticket) -> Option<Instant> {
-        self.pending[self.pending.binary_search_by_key(&ticket.number, |(number, _)| *number).ok()?].1
+        self.responses.last_before(ticket.number)
     }
 
     pub fn admit_at_once(&mut self, ids: Ids, claim: Claim, now: Instant) -> Option<Ticket> {
@@ -138,10 +138,8 @@ impl Scheduler {
         now: Instant,
     ) -> Blame {
         let Ticket { ids, number, number_in_group, sent } = ticket;
-        let index = self.pending.partition_point(|(pending, _)| pending < number);
-        self.pending.remove(index);
         if feedback.is_response {
-            self.pending[index..].iter_mut().for_each(|(_, moved)| *moved = Some(now));
+            self.responses.record(*number, now);
         }
 
         let Endpoint { window, health, limit_is_final } = self.endpoints.get(ids.operation);
@@ -194,7 +192,7 @@ impl Scheduler {
     fn next_group(&mut self, now: Instant) -> Option<Ids> {
         let mut best = None;
         for (&operation, ranks) in self.ready.iter().take_while(|_| self.in_flight < self.permits) {
-            let (rank @ (in_flight, _, group), endpoint) = (*ranks.first()?, self.endpoints.get(operation));
+            let (rank @ (in_flight, .., group), endpoint) = (*ranks.first()?, self.endpoints.get(operation));
             let next = if endpoint.has_room() { now } else { endpoint.window.next_probe(in_flight == 0) };
             if next > now {
                 self.groups.get(group).0.queue.set_alarm(next, now);
@@ -211,7 +209,6 @@ impl Scheduler {
 
     fn admit(&mut self, ids: Ids, claim: Claim, now: Instant) -> Ticket {
         (self.in_flight, self.counter) = (self.in_flight + 1, self.counter + 1);
-        self.pending.push((self.counter, None));
         let sent = self.endpoints.get(ids.operation).window.send(claim.weight, claim.strikes.are_many(), now);
         Ticket { ids, number: self.counter, number_in_group: self.group(ids).send(now), sent }
     }
@@ -225,8 +222,9 @@ impl Scheduler {
             group.queue.set_alarm(next, now);
             group.wake_hopeless(now);
         }
-        let turn = rank.filter(|_| !had_its_turn).map_or(self.counter, |(_, turn, _)| turn);
-        let new = next.filter(|next| *next <= now).map(|_| (group.in_flight, turn, ids.group));
+        let turn = rank.filter(|_| !had_its_turn).map_or(self.counter, |(.., turn, _)| turn);
+        let attempts = group.queue.best_probe().map_or(0, |(claim, _)| claim.attempts);
+        let new = next.filter(|next| *next <= now).map(|_| (group.in_flight, attempts, turn, ids.group));
         if new != *rank {
             let ranks = self.ready.entry(ids.operation).or_default();
             ranks.extend(new);

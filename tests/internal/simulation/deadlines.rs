@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
 use tokio::time::{Instant, advance, sleep};
 
@@ -175,6 +176,25 @@ async fn silent_server_gets_30_s_an_attempt_and_the_deadline_cuts_the_last() {
     assert_eq!((start.elapsed().as_secs(), error.attempts()), (120, 4));
     assert_eq!((error.kind(), error.outcome()), (ErrorKind::Timeout, Outcome::Unknown));
     assert_eq!(error.to_string().matches("deadline").count(), 1, "{error}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn request_behind_a_moving_queue_is_never_sent_twice() {
+    let (worker, requests) = (Arc::new(tokio::sync::Mutex::new(())), Arc::new(Mutex::new(0)));
+    let counted = requests.clone();
+    let client = client(move |_| {
+        let worker = worker.clone();
+        *counted.lock().unwrap() += 1;
+        async move {
+            let _busy = worker.lock().await;
+            sleep(secs(28)).await;
+            reply(200, &[], ENVELOPE)
+        }
+    });
+    for read in join_all((0..5).map(|_| client.envelopes().get("env_1"))).await {
+        read.unwrap();
+    }
+    assert_eq!(*requests.lock().unwrap(), 5);
 }
 
 #[tokio::test(start_paused = true)]

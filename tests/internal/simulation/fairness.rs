@@ -8,7 +8,8 @@ use bytes::Bytes;
 use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
 use http::header::AUTHORIZATION;
-use tokio::time::{Instant, sleep};
+use tokio::runtime::Builder;
+use tokio::time::{Instant, sleep, timeout};
 
 use super::busy_server::{BusyServer, Limiter};
 use super::{ENVELOPE, client, millis, offer, reply, secs, streamed};
@@ -61,6 +62,33 @@ async fn tenant_whose_requests_hang_delays_another_by_a_second_or_two() {
             assert!(result.is_ok() && took < secs(2), "{took:?}");
         }
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn tenants_that_always_fail_delay_another_by_one_probe() {
+    let client = client(|request| async move {
+        sleep(millis(50)).await;
+        let is_healthy = request.headers()[AUTHORIZATION] == "Bearer simulated";
+        if is_healthy { reply(200, &[], ENVELOPE) } else { reply(503, &[], "") }
+    });
+    let read_as = |tenant| client.with_api_key(format!("key_{tenant}")).unwrap().envelopes().get("env_1");
+    let _failing: Vec<_> = (0..50).map(read_as).map(tokio::spawn).collect();
+    sleep(secs(30)).await;
+    client.envelopes().get("env_1").deadline(secs(1)).await.unwrap();
+}
+
+#[test]
+fn call_dropped_on_a_runtime_that_then_idles_holds_no_permit() {
+    let runtime = || Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
+    let client = super::client_with(1, |_| async {
+        sleep(millis(200)).await;
+        reply(200, &[], ENVELOPE)
+    });
+    let read = async |patience| timeout(patience, client.envelopes().get("env_1")).await;
+    let (idle, other) = (runtime(), runtime());
+    idle.block_on(read(millis(50))).unwrap_err();
+    assert_eq!(client.stats(), Stats::default());
+    other.block_on(read(secs(1))).unwrap().unwrap();
 }
 
 #[tokio::test(start_paused = true)]

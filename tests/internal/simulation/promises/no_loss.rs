@@ -48,7 +48,9 @@ async fn schedule(seed: u64, mut rng: Rng) -> Duration {
             timeout(cancel_after, call).await
         }
     });
-    for result in join_all(calls).await.into_iter().flatten() {
+    let results = timeout(secs(24 * 3600), join_all(calls)).await;
+    let results = results.unwrap_or_else(|_| panic!("\nseed {seed}: a call never ended\n{server:?}"));
+    for result in results.into_iter().flatten() {
         result.unwrap_or_else(|error| panic!("\nseed {seed}: a call was lost: {error}\n{server:?}"));
     }
     let record = record();
