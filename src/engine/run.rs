@@ -345,10 +345,11 @@ impl Run {
             TimeLimit::Downtime(_) => self.lane.iter().for_each(Lane::give_up),
             TimeLimit::Deadline(_) => {}
         }
-        let failure = Failure { retry_after: failure.retry_after.or(wait), ..failure };
         // An attempt that the limit has cut short says so already.
-        let says_why = self.history.attempts > 0 && failure.message.starts_with(&limit.to_string());
-        if says_why { failure } else { failure.giving_up(why) }
+        if self.history.attempts > 0 && failure.message.starts_with(&limit.to_string()) {
+            return failure;
+        }
+        Failure { retry_after: failure.retry_after.or(wait), ..failure }.giving_up(why)
     }
 }
 

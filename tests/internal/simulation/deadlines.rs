@@ -176,6 +176,8 @@ async fn silent_server_gets_30_s_an_attempt_and_the_deadline_cuts_the_last() {
     assert_eq!((start.elapsed().as_secs(), error.attempts()), (120, 4));
     assert_eq!((error.kind(), error.outcome()), (ErrorKind::Timeout, Outcome::Unknown));
     assert_eq!(error.to_string().matches("deadline").count(), 1, "{error}");
+    let error = client(|_| pending()).envelopes().create(offer()).deadline(secs(5)).await.unwrap_err();
+    assert_eq!(error.retry_after(), None, "{error}");
 }
 
 #[tokio::test(start_paused = true)]
