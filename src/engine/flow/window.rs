@@ -32,8 +32,9 @@ pub(super) struct Window {
     /// How permits do that are reopened straight after a failure: badly under overload, and as well as any under
     /// random faults. Those in flight count as successes, since failures come back sooner.
     retest_success: f64,
-    /// The most that were in flight when a request that succeeded was sent. It halves whenever it is restored, since
-    /// the server may have shrunk.
+    /// The most that were in flight when a request that succeeded was sent.
+    most_served: usize,
+    /// What reopens after an outage: the same, but halved each time, since the server may have shrunk.
     has_worked: usize,
     /// The first and the last failure since a success.
     failing: Option<(Instant, Instant)>,
@@ -69,6 +70,7 @@ impl Window {
             open: cap,
             credit: cap as f64,
             retest_success: 0.5,
+            most_served: 0,
             has_worked: FIRST_CEILING as usize,
             failing: None,
             ceiling: FIRST_CEILING,
@@ -127,6 +129,7 @@ impl Window {
     pub fn succeed(&mut self, sent: &Sent, now: Instant) {
         let was_alone = sent.pending == 1;
         self.failing = None;
+        self.most_served = self.most_served.max(sent.pending);
         self.has_worked = self.has_worked.max(sent.pending);
         if sent.has_reopened && self.open.max(sent.pending) * 2 <= self.has_worked {
             // Failures that go on with so few in flight were an outage, which says nothing of capacity.
@@ -147,7 +150,8 @@ impl Window {
         if sent.is_retest {
             self.retest_success = (self.retest_success - ONE_RETEST).max(0.0);
         }
-        if evidence == Evidence::Nothing {
+        // Overload can strike one call again and again too.
+        if evidence == Evidence::Nothing && sent.pending <= self.most_served {
             return;
         }
         self.open = self.open.min(self.pending + 1).saturating_sub(1);

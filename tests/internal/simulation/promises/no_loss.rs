@@ -20,6 +20,14 @@ fn no_call_is_lost_to_a_server_that_could_have_served_it() {
     assert!(took.len() < 100 || long > 0, "no schedule outlasted the deadline");
 }
 
+/// Dozens of calls contend for a server that takes one at a time.
+#[test]
+fn call_that_overload_strikes_again_and_again_is_not_lost() {
+    for seed in [9_031_770, 9_037_580, 9_070_860] {
+        simulate(seed, async |rng| schedule(seed, rng).await);
+    }
+}
+
 async fn schedule(seed: u64, mut rng: Rng) -> Duration {
     let (requests, period) = (rng.u32(1..20), secs(rng.u64(1..=50)));
     let limiters = [Limiter::None, Limiter::Fixed, Limiter::Sliding, Limiter::Bucket, Limiter::Announced];
