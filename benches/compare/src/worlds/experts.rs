@@ -93,7 +93,7 @@ mod tests {
         let outage = Outage { during: 0.0..15.0, repeats_every: None, status: 503 };
         let world = World { outage: Some(outage), ..healthy() };
         for trial in [Trial::run::<Tuned>(world.clone()), Trial::run::<Adaptive>(world)] {
-            assert!(trial.lost == 0 && (1.0..2.0).contains(&trial.times_the_floor), "{trial:?}");
+            assert!(trial.lost == 0 && (1.0..1.56).contains(&trial.times_the_floor), "{trial:?}");
         }
     }
 
