@@ -44,7 +44,7 @@ pub(super) async fn run(
     let _in_flight = engine.monitor.count_in_flight();
     let queue_moved = permit.queue_moved();
     let mut exchange = Exchange::new(engine, request, ledger, &lease, &meter, permit);
-    let mut watch = Watch { excused_until: timeouts.start, timeouts, meter: &meter, queue_moved };
+    let mut watch = Watch { restarted: timeouts.start, timeouts, meter: &meter, queue_moved };
     let hanging = |since| engine.monitor.hanging(request, since, engine.tasks.len());
     let ended = watch.guard(pin!(exchange.run(sink)), hanging).await;
 
@@ -70,7 +70,7 @@ struct Watch<'a, F> {
     meter: &'a Meter,
     queue_moved: F,
     /// When the server's queue last moved, or the process ran again after a freeze.
-    excused_until: Instant,
+    restarted: Instant,
 }
 
 impl<F: Fn() -> Option<Instant>> Watch<'_, F> {
@@ -100,7 +100,7 @@ impl<F: Fn() -> Option<Instant>> Watch<'_, F> {
             }
             now = Instant::now();
             if now - due > FROZEN {
-                self.excused_until = now;
+                self.restarted = now;
             }
             (silent_since, own_since) = self.progress();
         }
@@ -108,8 +108,10 @@ impl<F: Fn() -> Option<Instant>> Watch<'_, F> {
 
     /// Since when it has been silent, and since when its time has been its own.
     fn progress(&mut self) -> (Instant, Instant) {
-        self.excused_until = self.excused_until.max((self.queue_moved)().unwrap_or(self.excused_until));
+        if let Some(moved) = (self.queue_moved)() {
+            self.restarted = self.restarted.max(moved);
+        }
         let reading = self.meter.read();
-        (reading.last_moved.max(self.excused_until), reading.excused_until.max(self.excused_until))
+        (reading.last_moved.max(self.restarted), reading.excused_until.max(self.restarted))
     }
 }

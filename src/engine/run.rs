@@ -55,7 +55,7 @@ impl Invocation {
     }
 
     /// Gives the task, and what it takes to report the call if that dies.
-    async fn start(self: Box<Self>, sink: impl Sink) -> Result<(Running, Rules, History), Error> {
+    async fn start(self: Box<Self>, sink: impl Sink) -> Result<(CallTask, Rules, History), Error> {
         let Self { engine, api_key, settings, draft } = *self;
         let (mut history, lane) = (draft.history(), Lane::current());
         let is_named_by_caller = history.key.is_some() || draft.external_id.is_some();
@@ -90,7 +90,7 @@ impl Invocation {
     }
 }
 
-type Running = Task<Result<Response<Bytes>, Error>>;
+type CallTask = Task<Result<Response<Bytes>, Error>>;
 
 /// Bad input would have stopped an earlier run of the job too. A missing key or file need not have.
 fn unprepared(failure: Failure, history: History, is_named_by_caller: bool) -> Error {

@@ -14,6 +14,9 @@ const BENEFIT_OF_DOUBT: f64 = 16.0;
 const WIDESPREAD: f64 = 0.2;
 /// A run of failures that chance gives less often than this is no bad luck.
 const UNLIKELY: f64 = 1e-5;
+/// This many of a call's strikes count in full against the server. Each later one counts half as much as the last, so a
+/// call that always fails closes three permits.
+const FULL_STRIKES: u32 = 2;
 /// A failed attempt that took this long has cost other calls a permit.
 const LONG_ATTEMPT: Duration = Duration::from_secs(10);
 
@@ -53,7 +56,12 @@ pub(super) struct Strikes {
 
 impl Strikes {
     pub fn are_many(self) -> bool {
-        self.count >= 2
+        self.count >= FULL_STRIKES
+    }
+
+    /// How much the next strike says of the server.
+    fn next_weight(self) -> f64 {
+        0.5_f64.powf((self.count + 1).saturating_sub(FULL_STRIKES).into())
     }
 }
 
@@ -109,8 +117,7 @@ impl Health {
             self.downtime.run(sent, now);
         }
 
-        // From the third, each strike says half as much of the server. A call that always fails closes three permits.
-        let is_telling = strikes_all || fastrand::f64() < 2.0 * 0.5_f64.powf(strikes.count.into());
+        let is_telling = strikes_all || fastrand::f64() < strikes.next_weight();
         let evidence = match () {
             _ if !is_telling || strikes.is_costly => Evidence::Nothing,
             _ if is_overtaken => Evidence::Load,

@@ -147,7 +147,8 @@ pub(super) struct Permit<'a> {
 }
 
 impl<'a> Permit<'a> {
-    /// Tells when a request sent before this one was last answered, if that was lately. A server with a queue is then still on its way.
+    /// Tells when a request sent before this one was last answered, if that was lately. A server with a queue is then
+    /// still on its way.
     pub fn queue_moved(&self) -> impl Fn() -> Option<Instant> + use<'a> {
         let (flow, ticket) = (self.flow, self.ticket);
         move || lock(&flow.0).queue_moved(&ticket)

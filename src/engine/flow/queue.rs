@@ -11,8 +11,8 @@ use super::health::Strikes;
 /// What flow control knows of a call that wants a permit.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Claim {
-    /// Its batch, or 0.
-    lane: usize,
+    /// The id of its batch, or 0.
+    batch: usize,
     /// See [`weight`](super::window::weight).
     pub weight: u32,
     pub attempts: u32,
@@ -24,8 +24,8 @@ pub(super) struct Claim {
 }
 
 impl Claim {
-    pub fn new(lane: usize, weight: u32) -> Self {
-        Self { lane, weight, ..Self::default() }
+    pub fn new(batch: usize, weight: u32) -> Self {
+        Self { batch, weight, ..Self::default() }
     }
 
     fn as_probe(&self) -> ProbeOrder {
@@ -36,12 +36,12 @@ impl Claim {
 /// A call that has failed may have a fault of its own, so the fewest attempts go first, and then the nearest cutoff.
 type ProbeOrder = (bool, u32, bool, Option<Instant>);
 
-/// Whether its calls are costly, and their batch. Each lane sends one call in a round, so a batch delays another call
+/// Whether its calls are costly, and their batch. Each line sends one call in a round, so a batch delays another call
 /// by one request.
-type Lane = (bool, usize);
+type Line = (bool, usize);
 
-/// A lane, and a place in it.
-pub(super) type Turn = (Lane, u64);
+/// A line, and a place in it.
+pub(super) type Turn = (Line, u64);
 
 pub(super) struct Waiter<Grant> {
     pub granted: OnceLock<Grant>,
@@ -58,75 +58,75 @@ pub(super) struct Queue<Grant> {
     probes: BTreeSet<(ProbeOrder, Turn)>,
     pushed: u64,
     round: u64,
-    /// The next round of each lane that has calls, and the same in order.
-    lanes: BTreeMap<Lane, u64>,
-    rounds: BTreeSet<(u64, Lane)>,
+    /// The next round of each line that has calls, and the same in order.
+    lines: BTreeMap<Line, u64>,
+    rounds: BTreeSet<(u64, Line)>,
     /// One call keeps the queue's timer, so that a long queue costs no more per call.
     alarm: Option<(Turn, Instant)>,
 }
 
 impl<Grant> Queue<Grant> {
     pub fn new() -> Self {
-        let (calls, probes, lanes, rounds) = Default::default();
-        Self { calls, probes, pushed: 0, round: 0, lanes, rounds, alarm: None }
+        let (calls, probes, lines, rounds) = Default::default();
+        Self { calls, probes, pushed: 0, round: 0, lines, rounds, alarm: None }
     }
 
     pub fn is_empty(&self) -> bool {
         self.calls.is_empty()
     }
 
-    /// Puts a call at the back of its lane.
+    /// Puts a call at the back of its line.
     pub fn push(&mut self, claim: Claim) -> (Turn, Arc<Waiter<Grant>>) {
-        let lane = (claim.strikes.is_costly, claim.lane);
-        if !self.lanes.contains_key(&lane) {
-            self.schedule(lane);
+        let line = (claim.strikes.is_costly, claim.batch);
+        if !self.lines.contains_key(&line) {
+            self.schedule(line);
         }
         self.pushed += 1;
-        let turn = (lane, self.pushed);
+        let turn = (line, self.pushed);
         let waiter = Arc::new(Waiter { granted: OnceLock::new(), wake: Notify::new() });
         self.probes.insert((claim.as_probe(), turn));
         self.calls.insert(turn, Entry { claim, waiter: waiter.clone() });
         (turn, waiter)
     }
 
-    pub fn remove(&mut self, turn @ (lane, _): Turn) -> Option<(Claim, Arc<Waiter<Grant>>)> {
+    pub fn remove(&mut self, turn @ (line, _): Turn) -> Option<(Claim, Arc<Waiter<Grant>>)> {
         let Entry { claim, waiter } = self.calls.remove(&turn)?;
         self.probes.remove(&(claim.as_probe(), turn));
         self.alarm.take_if(|(keeper, _)| *keeper == turn);
-        if self.first_of(lane).is_none()
-            && let Some(round) = self.lanes.remove(&lane)
+        if self.first_of(line).is_none()
+            && let Some(round) = self.lines.remove(&line)
         {
-            self.rounds.remove(&(round, lane));
+            self.rounds.remove(&(round, line));
         }
         Some((claim, waiter))
     }
 
     pub fn pop(&mut self, is_probe: bool) -> Option<(Claim, Arc<Waiter<Grant>>)> {
-        let (round, next_lane) = *self.rounds.first()?;
-        let turn = if is_probe { self.probe_from(next_lane)? } else { self.first_of(next_lane)? };
+        let (round, next_line) = *self.rounds.first()?;
+        let turn = if is_probe { self.probe_from(next_line)? } else { self.first_of(next_line)? };
         self.round = round;
         self.schedule(turn.0);
         self.remove(turn)
     }
 
-    /// Gives a lane its next round.
-    fn schedule(&mut self, lane @ (is_costly, _): Lane) {
+    /// Gives a line its next round.
+    fn schedule(&mut self, line @ (is_costly, _): Line) {
         // Or the few calls that hang would soon hold every permit.
         let round = self.round + if is_costly { 100 } else { 1 };
-        if let Some(old) = self.lanes.insert(lane, round) {
-            self.rounds.remove(&(old, lane));
+        if let Some(old) = self.lines.insert(line, round) {
+            self.rounds.remove(&(old, line));
         }
-        self.rounds.insert((round, lane));
+        self.rounds.insert((round, line));
     }
 
-    /// The best probe. Of equals, one of this lane's.
-    fn probe_from(&self, lane: Lane) -> Option<Turn> {
+    /// The best probe. Of equals, one of this line's.
+    fn probe_from(&self, line: Line) -> Option<Turn> {
         let best @ (order, _) = self.probes.first()?;
-        Some(self.probes.range((*order, (lane, 0))..=(*order, (lane, u64::MAX))).next().unwrap_or(best).1)
+        Some(self.probes.range((*order, (line, 0))..=(*order, (line, u64::MAX))).next().unwrap_or(best).1)
     }
 
-    fn first_of(&self, lane: Lane) -> Option<Turn> {
-        self.calls.range((lane, 0)..=(lane, u64::MAX)).next().map(|(turn, _)| *turn)
+    fn first_of(&self, line: Line) -> Option<Turn> {
+        self.calls.range((line, 0)..=(line, u64::MAX)).next().map(|(turn, _)| *turn)
     }
 
     pub fn best_probe(&self) -> Option<(&Claim, &Waiter<Grant>)> {

@@ -35,9 +35,16 @@ pub(super) struct Ticket {
     pub sent: window::Sent,
 }
 
-/// The group with the fewest requests in flight goes first, since plain turns would leave a slow group with all the
-/// permits. Then come the fewest attempts of a queued call, the longest wait, and the group's id.
-type Rank = (usize, u32, u64, u64);
+/// The lowest goes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    /// Plain turns would leave a slow group with all the permits.
+    in_flight: usize,
+    /// Those of the call that would probe.
+    attempts: u32,
+    turn: u64,
+    group: u64,
+}
 
 pub(super) struct Scheduler {
     permits: usize,
@@ -190,17 +197,19 @@ impl Scheduler {
 
     /// The group that may send now. Those that wait for their operation's next probe get a timer.
     fn next_group(&mut self, now: Instant) -> Option<Ids> {
-        let mut best = None;
+        let mut best: Option<(Rank, u64)> = None;
         for (&operation, ranks) in self.ready.iter().take_while(|_| self.in_flight < self.permits) {
-            let (rank @ (in_flight, .., group), endpoint) = (*ranks.first()?, self.endpoints.get(operation));
-            let next = if endpoint.has_room() { now } else { endpoint.window.next_probe(in_flight == 0) };
+            let (rank, endpoint) = (*ranks.first()?, self.endpoints.get(operation));
+            let next =
+                if endpoint.has_room() { now } else { endpoint.window.next_probe(rank.in_flight == 0) };
             if next > now {
-                self.groups.get(group).0.queue.set_alarm(next, now);
+                self.groups.get(rank.group).0.queue.set_alarm(next, now);
             } else if best.is_none_or(|(best, _)| rank < best) {
-                best = Some((rank, Ids { operation, group }));
+                best = Some((rank, operation));
             }
         }
-        best.filter(|((in_flight, ..), _)| self.has_permit_for(*in_flight)).map(|(_, ids)| ids)
+        let (rank, operation) = best?;
+        self.has_permit_for(rank.in_flight).then_some(Ids { operation, group: rank.group })
     }
 
     fn has_permit_for(&self, group_in_flight: usize) -> bool {
@@ -222,9 +231,12 @@ impl Scheduler {
             group.queue.set_alarm(next, now);
             group.wake_hopeless(now);
         }
-        let turn = rank.filter(|_| !had_its_turn).map_or(self.counter, |(.., turn, _)| turn);
-        let attempts = group.queue.best_probe().map_or(0, |(claim, _)| claim.attempts);
-        let new = next.filter(|next| *next <= now).map(|_| (group.in_flight, attempts, turn, ids.group));
+        let new = next.filter(|next| *next <= now).map(|_| Rank {
+            in_flight: group.in_flight,
+            attempts: group.queue.best_probe().map_or(0, |(claim, _)| claim.attempts),
+            turn: rank.filter(|_| !had_its_turn).map_or(self.counter, |rank| rank.turn),
+            group: ids.group,
+        });
         if new != *rank {
             let ranks = self.ready.entry(ids.operation).or_default();
             ranks.extend(new);

@@ -8,11 +8,10 @@ use bytes::Bytes;
 use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
 use http::header::AUTHORIZATION;
-use tokio::runtime::Builder;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::busy_server::{BusyServer, Limiter};
-use super::{ENVELOPE, client, millis, offer, reply, secs, streamed};
+use super::{ENVELOPE, client, millis, offer, paused_runtime, reply, secs, streamed};
 use crate::{Method, Stats, Upload};
 
 async fn timed<T>(call: impl Future<Output = T>) -> (T, Duration) {
@@ -79,13 +78,12 @@ async fn tenants_that_always_fail_delay_another_by_one_probe() {
 
 #[test]
 fn call_dropped_on_a_runtime_that_then_idles_holds_no_permit() {
-    let runtime = || Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
     let client = super::client_with(1, |_| async {
         sleep(millis(200)).await;
         reply(200, &[], ENVELOPE)
     });
     let read = async |patience| timeout(patience, client.envelopes().get("env_1")).await;
-    let (idle, other) = (runtime(), runtime());
+    let (idle, other) = (paused_runtime(), paused_runtime());
     idle.block_on(read(millis(50))).unwrap_err();
     assert_eq!(client.stats(), Stats::default());
     other.block_on(read(secs(1))).unwrap().unwrap();

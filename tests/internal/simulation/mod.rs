@@ -20,6 +20,7 @@ use bytes::Bytes;
 use futures_util::stream::{BoxStream, Stream, StreamExt};
 use http_body::Frame;
 use http_body_util::BodyExt;
+use tokio::runtime::{Builder, Runtime};
 
 use crate::Client;
 use crate::engine::failure_mode::FailureMode;
@@ -49,6 +50,10 @@ where
     let service = tower::service_fn(move |request: http::Request<_>| server(request.try_into().unwrap()));
     let builder = Client::builder().api_key("simulated").base_url("http://localhost");
     builder.max_in_flight(max_in_flight).transport(service).build().unwrap()
+}
+
+fn paused_runtime() -> Runtime {
+    Builder::new_current_thread().enable_time().start_paused(true).build().unwrap()
 }
 
 fn offer() -> CreateEnvelope {

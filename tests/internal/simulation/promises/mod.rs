@@ -19,6 +19,5 @@ fn simulate<T>(seed: u64, schedule: impl AsyncFnOnce(Rng) -> T) -> T {
     let mut rng = Rng::with_seed(seed);
     // The engine's jitter.
     fastrand::seed(rng.u64(..));
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build();
-    runtime.unwrap().block_on(schedule(rng))
+    super::paused_runtime().block_on(schedule(rng))
 }
